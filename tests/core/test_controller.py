@@ -76,7 +76,7 @@ def test_slicing_works_from_what_a_real_gnb_reports():
 def test_a_ue_keeps_its_history_when_others_come_and_go():
     cells = LocalCells()
     cells.wanted_kbps[..., 1, 1] = 1000
-    cells.settled()
+    cells.run(500)  # five times the average's memory
     seen = cells.step()
     kept = [3, 0]  # two UEs leave, and the last moves to the first slice
     per_ue = {name: getattr(seen, name)[..., kept] for name in ("ue_id", "cqi", "served_kbps")}

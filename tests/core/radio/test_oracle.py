@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from tandem_ric.core.radio.oracle import AVERAGING, Links, Scheduler, allocate
+from tandem_ric.core.radio.oracle import AVERAGING, Links, Scheduler, allocate, updated_average
 from tandem_ric.core.radio.sharing import Membership
 
 
@@ -34,10 +34,23 @@ def test_water_filling_leaves_out_a_poor_channel_when_prbs_are_scarce():
 
 
 def test_proportional_fair_favours_the_ue_that_has_had_less():
-    # Floors are 9 * average / rate = 0 and 4.5 PRBs. A level of 7.25 spends 10.
-    got = shares(Scheduler.PROPORTIONAL_FAIR, 10, [99, 99], 400, [0, 200])
+    # Floors are 99 * average / rate = 0 and 4.5 PRBs. A level of 7.25 spends 10.
+    got = shares(Scheduler.PROPORTIONAL_FAIR, 10, [99, 99], 440, [0, 20])
 
     np.testing.assert_allclose(got, [7.25, 2.75])
+
+
+def test_proportional_fair_serves_each_ue_at_its_peaks_when_fades_last_a_second():
+    # Round robin gives each 5 PRBs at a mean of 400. Turns give 10 at 600, half the time.
+    average_kbps, served_kbps = np.zeros(2), []
+    for tick in range(1000):
+        rates = np.roll([600.0, 200.0], tick // 10)
+        served_kbps.append(
+            rates * shares(Scheduler.PROPORTIONAL_FAIR, 10, [99, 99], rates, average_kbps)
+        )
+        average_kbps = updated_average(average_kbps, served_kbps[-1])
+
+    np.testing.assert_allclose(np.mean(served_kbps[500:], axis=0), [3000, 3000])
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -49,7 +62,7 @@ def test_rule_agrees_with_scipys_optimiser(rule, seed):
     base = 1000 if rule is Scheduler.WATER_FILLING else (1 - AVERAGING) / AVERAGING * average
 
     best = minimize(
-        lambda prbs: -np.log(base + rate * prbs).sum(),
+        lambda prbs: -100 * np.log1p(rate * prbs / base).sum(),  # scaled to suit the solver
         x0=need * budget / need.sum(),
         bounds=[(0, most) for most in need],
         constraints={"type": "ineq", "fun": lambda prbs: budget - prbs.sum()},

@@ -9,8 +9,9 @@ import numpy as np
 from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.core.radio.sharing import Membership, fill_group
 
-# The weight of one tick in a UE's average rate.
-AVERAGING = 0.1
+# The weight of one tick in a UE's average rate. The average must outlast a fade, or proportional
+# fair cannot serve each UE at its own peaks and is round robin by another name.
+AVERAGING = 0.01
 
 
 class Scheduler(IntEnum):

@@ -14,7 +14,8 @@ from tandem_ric.core.slicing.objectives import Objectives
 from tandem_ric.core.slicing.statements import Metric
 from tandem_ric.core.usage import Usage
 
-BEST_EFFORT_SCHEDULER = Scheduler.PROPORTIONAL_FAIR
+# Proportional fair carries more, but makes a UE wait out its fades, which costs its user more.
+BEST_EFFORT_SCHEDULER = Scheduler.ROUND_ROBIN
 
 
 class Guard(IntEnum):
