@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tandem_ric.cli.options import Traces, read_traces, require_extra
+from tandem_ric.cli.options import Columns, Traces, read_traces, require_extra
 
 app = typer.Typer(help="Redo the papers' experiments.", no_args_is_help=True)
 
@@ -15,19 +15,23 @@ Quick = Annotated[bool, typer.Option("--quick", help="Fewer seeds and shorter ru
 
 @app.command()
 def signals(
-    out: Out = Path("results/signals"), traces: Traces = None, quick: Quick = False
+    out: Out = Path("results/signals"),
+    traces: Traces = None,
+    columns: Columns = None,
+    quick: Quick = False,
 ) -> None:
     """OLAS and GASH: Scenarios I to III, Figures 4 to 10."""
     require_extra("lab")
     from tandem_ric.lab.signals.reproduce import reproduce
 
-    typer.echo(reproduce(out, read_traces(traces, seed=0), quick=quick))
+    typer.echo(reproduce(out, read_traces(traces, 0, columns), quick=quick))
 
 
 @app.command()
 def slicing(
     out: Out = Path("results/slicing"),
     traces: Traces = None,
+    columns: Columns = None,
     scope_logs: Annotated[
         Path | None, typer.Option(help="SCOPE logs for the LSTM simulator of Figure 3.")
     ] = None,
@@ -37,4 +41,4 @@ def slicing(
     require_extra("train")
     from tandem_ric.lab.slicing.reproduce import reproduce
 
-    typer.echo(reproduce(out, read_traces(traces, seed=0), scope_logs, quick=quick))
+    typer.echo(reproduce(out, read_traces(traces, 0, columns), scope_logs, quick=quick))

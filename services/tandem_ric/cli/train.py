@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tandem_ric.cli.options import Seed, Traces, read_traces, require_extra
+from tandem_ric.cli.options import Columns, Seed, Traces, read_traces, require_extra
 
 
 def train(
@@ -18,7 +18,8 @@ def train(
     ] = None,
     out: Annotated[Path, typer.Option(help="Where the model goes.")] = Path("duac.safetensors"),
     traces: Traces = None,
-    episodes: Annotated[int, typer.Option(min=1, help="Each is 100 ticks of 32 cells.")] = 900,
+    columns: Columns = None,
+    episodes: Annotated[int, typer.Option(min=1, help="Each is 100 ticks of 32 cells.")] = 2000,
     seed: Seed = 0,
     start: Annotated[
         str | None,
@@ -40,14 +41,14 @@ def train(
 
     from tandem_ric.lab.slicing.job import Job, Request
 
-    request = Request(scenario, traces, episodes, seed, start, utility or ())
-    trace_set = read_traces(traces, seed)
+    request = Request(scenario, traces, episodes, seed, start, utility or (), columns or ())
+    trace_set = read_traces(traces, seed, columns)
     job = Job(request, trace_set, out)
     console, trainer = Console(stderr=True, markup=False, highlight=False), job.trainer
     resumed = f", resuming after episode {trainer.episodes}" if trainer.episodes else ""
     console.print(f"Training on {trace_set.source} traces{resumed}", soft_wrap=True)
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+    fields = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*fields, console=console, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=episodes, completed=trainer.episodes)
 
         def report(loss: float) -> None:

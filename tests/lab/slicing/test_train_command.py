@@ -51,6 +51,15 @@ def test_fine_tuning_starts_from_the_given_model_and_records_how(run, tmp_path):
     assert (model.layers[0][0] == Model.from_bytes(shipped_model()).layers[0][0]).all()
 
 
+def test_it_trains_on_a_log_with_its_own_headers(run, tmp_path):
+    (tmp_path / "log.csv").write_text("t,rate\n" + "".join(f"{t},{t % 7}\n" for t in range(60)))
+    line = "five-slices --traces log.csv --column time_s=t --column dl_mbps=rate --episodes 1"
+
+    assert run(line).exit_code == 0
+    model = Model.from_bytes((tmp_path / "duac.safetensors").read_bytes())
+    assert model.metadata["provenance"]["command"] == f"tandem train {line} --seed 0"
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

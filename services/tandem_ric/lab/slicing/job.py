@@ -43,13 +43,19 @@ class Request:
     seed: int
     start: str | None
     utilities: Sequence[str]
+    columns: Sequence[str] = ()
 
     @property
     def command(self) -> str:
         words = ["tandem", "train", *([self.scenario] if self.scenario else [])]
-        options = {"traces": self.traces, "from": self.start}
-        for name, value in (*options.items(), *(("utility", u) for u in self.utilities)):
-            words += [f"--{name}", str(value)] if value else []
+        options: dict[str, Sequence[object]] = {
+            "--traces": [self.traces],
+            "--column": self.columns,
+            "--from": [self.start],
+            "--utility": self.utilities,
+        }
+        for name, values in options.items():
+            words += [word for value in values if value for word in (name, str(value))]
         return shlex.join([*words, "--episodes", str(self.episodes), "--seed", str(self.seed)])
 
 
