@@ -26,11 +26,11 @@ from tandem_ric.lab.slicing.evaluation import Trial, sla_capacity
 from tandem_ric.lab.slicing.learner import Learner
 from tandem_ric.lab.slicing.networks import Actor
 from tandem_ric.lab.slicing.planner import planned_capacity
-from tandem_ric.lab.slicing.rivals import D4pg, Rmix
+from tandem_ric.lab.slicing.rivals import D4pg, Rmix, Unrestrained
 from tandem_ric.lab.slicing.scenarios import random_scenario
 from tandem_ric.lab.slicing.training import Course, Trainer
 from tandem_ric.lab.slicing.tuning import best_uniform_rule
-from tandem_ric.lab.statistics import estimate
+from tandem_ric.lab.statistics import estimate, estimate_ratio
 
 RIVAL_ACTOR_RATES = (1e-4, 1e-3)  # the paper's, and our DUAC's
 BURSTY_LOADS = (2.0, 3.0, 4.0)
@@ -62,8 +62,8 @@ def capacity_table(bench):
     fair = bench.rule("five-fair", bench.tune_for_capacity, FAIR_SCHEDULERS)
     shipped = Duac(bench.shipped)
 
-    def duac(seconds):
-        return lambda seed: bench.trained(FIVE.name, Learner, seed, seconds)
+    def duac(seconds, learner=Learner):
+        return lambda seed: bench.trained(FIVE.name, learner, seed, seconds)
 
     def rival(learner):
         def train(actor_rate, seed, seconds):
@@ -89,6 +89,7 @@ def capacity_table(bench):
         "Untrained actor, water-filling": lambda _: UNTRAINED_FILLING,
         "DUAC": duac(bench.seconds),
         "DUAC, half the time": duac(bench.seconds / 2),
+        "DUAC unrestrained, a quarter of the time": duac(bench.seconds / 4, Unrestrained),
         "D4PG": rival(D4pg),
         "RMIX": rival(Rmix),
         "PPO": stable_baseline("PPO"),
@@ -127,7 +128,7 @@ def capacity_table(bench):
     header = "Method", "SLA capacity", "% over tuned rule", "DUAC's lead", "Weak UE, kbit/s"
     held = [
         (name, what, *(f"{estimate(100 * column):.1f}" for column in found[name][key].T))
-        for name in ("Tuned rule", "DUAC", bench.shipped_name)
+        for name in ("Tuned rule", "PPO", "DUAC", bench.shipped_name)
         for what, key in (("windows met", "attained"), ("P(Z > η)", "exceeded"))
     ]
     targets = (f"σ = {100 * spec.slas[0].probability:g}%" for spec in FIVE.slices)
@@ -142,11 +143,12 @@ def capacity_table(bench):
 
 def bursty_table(bench):
     def test(load, seed):
-        return replace(bench.test(BURSTY.at_load(load), seed), cells=max(1, bench.cells // 2))
+        # A few cells have most of the shortfall, so it takes many to measure it.
+        return replace(bench.test(BURSTY.at_load(load), seed), cells=4 * bench.cells)
 
     rows = []
     for load in BURSTY_LOADS:
-        trial = replace(test(load, TUNING_SEED), traces=bench.tuning_traces)
+        trial = bench.tuning(BURSTY.at_load(load))
         rule = bench.rule(f"bursty-{load}", bench.tune_for_shortfall, trial)
         methods = {
             "Tuned rule": lambda _, rule=rule: rule,
@@ -158,12 +160,14 @@ def bursty_table(bench):
         def shortfall(make, seed, load=load):
             return test(load, seed).run(make(seed)).shortfall
 
-        found = [
-            bench.per_seed(f"bursty-{load}-{name}", functools.partial(shortfall, make))
+        found = {
+            name: bench.per_seed(f"bursty-{load}-{name}", functools.partial(shortfall, make))
             for name, make in methods.items()
-        ]
-        rows.append((load, *(f"{estimate(values):.3f}" for values in found), describe(rule)))
-    header = "Load", *methods, "The rule's tuning"
+        }
+        each = (f"{estimate(values):.3f}" for values in found.values())
+        over_rule = estimate_ratio(found["DUAC"], found["Tuned rule"])
+        rows.append((load, *each, f"{over_rule:.2f}", describe(rule)))
+    header = "Load", *methods, "DUAC over the rule", "The rule's tuning"
     return "## Total shortfall on bursty\n\n" + markdown_table(header, rows)
 
 

@@ -91,3 +91,11 @@ def test_the_shipped_model_lies_between_the_rule_and_the_planner(traces):
     rule, shipped = sla_capacity(trial, PriorityRule), sla_capacity(trial, lambda: Duac(SHIPPED))
 
     assert 1.05 * rule < shipped < planned_capacity(trial)
+
+
+def test_the_shipped_model_meets_the_papers_measure_without_starving_weak_ues(traces):
+    trial = Trial(FIVE, halves_by_file(traces)[1], seed=5, cells=20, ticks=500)
+    rule, shipped = trial.run(PriorityRule()), trial.run(Duac(SHIPPED))
+
+    assert (shipped.exceeded >= shipped.target).all()
+    assert shipped.weak_ue_kbps >= rule.weak_ue_kbps

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.features import FEATURES
-from tandem_ric.core.slicing.model import SCHEDULERS, Model
+from tandem_ric.core.slicing.model import Model
+from tandem_ric.lab.slicing.costs import service_cost, straying_cost
 from tandem_ric.lab.slicing.distribution import divergence, n_step_target
 from tandem_ric.lab.slicing.episode import Episode
 from tandem_ric.lab.slicing.gradient import slopes
@@ -26,18 +26,8 @@ _ACTOR_STEPS, _ACTOR_ROWS = 4, 4096
 _CRITIC_ONLY_EPISODES = 3
 # How far the target critic, and the actor that plays, move towards the trained ones in a step.
 _TARGET_STEP, _AVERAGING = 0.1, 0.1
-
-# Costs, in windows of average weight.
-_TRUST_COST = 0.015  # of a squared step from the action at which a slope was measured
-# Of each squared action. Schedulers' scores stay close, so that noise still tries them all.
-_STRAYING_COST = torch.tensor([0.0002, 0.0002] + [0.001] * len(Scheduler))
-_UNFAIRNESS_COST = 0.002  # of water-filling, which takes from weak UEs
-
-
-def action_cost(actions: Tensor) -> Tensor:
-    """Return the mean cost of actions (N, ACTION_SIZE). It decides where no SLA cares."""
-    water_filling = actions[:, SCHEDULERS].softmax(-1)[:, Scheduler.WATER_FILLING]
-    return ((_STRAYING_COST * actions**2).sum(-1) + _UNFAIRNESS_COST * water_filling).mean()
+# The cost, in windows, of a squared step from the action at which a slope was measured.
+_TRUST_COST = 0.015
 
 
 class Learner(nn.Module):
@@ -90,11 +80,14 @@ class Learner(nn.Module):
         """Return the critic's inputs at each step, and N steps later."""
         return steps.features, steps.later_features
 
+    def cost(self, features: Tensor, actions: Tensor) -> Tensor:
+        return straying_cost(actions) + service_cost(features, actions)
+
     def actor_loss(self) -> Tensor:
         steps = self.memory.sample_evenly(_ACTOR_ROWS, newest=_FRESH_ROWS)
         actions = self.actor(steps.features)
         gain: Tensor = steps.slope * actions - _TRUST_COST * (actions - steps.intended) ** 2
-        return action_cost(actions) - gain.sum(-1).mean()
+        return self.cost(steps.features, actions) - gain.sum(-1).mean()
 
     def _update_critic(self, rows: Tensor, weights: Tensor) -> float:
         steps = self.memory[rows]

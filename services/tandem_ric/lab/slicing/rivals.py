@@ -12,9 +12,10 @@ from torch import Tensor, nn
 
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.core.slicing.model import ACTION_SIZE, Model
+from tandem_ric.lab.slicing.costs import straying_cost
 from tandem_ric.lab.slicing.distribution import ATOMS
 from tandem_ric.lab.slicing.episode import Episode
-from tandem_ric.lab.slicing.learner import ACTOR_RATE, Learner, action_cost
+from tandem_ric.lab.slicing.learner import ACTOR_RATE, Learner
 from tandem_ric.lab.slicing.memory import Steps
 from tandem_ric.lab.slicing.networks import descend, follow, mlp
 from tandem_ric.lab.slicing.utilities import Utility, cvar, mean
@@ -24,7 +25,14 @@ _CELLS = 200
 _MIXER_WIDTH = 32
 
 
-class D4pg(Learner):
+class Unrestrained(Learner):
+    """DUAC with nothing to keep it from starving weak UEs or serving in bursts."""
+
+    def cost(self, features: Tensor, actions: Tensor) -> Tensor:
+        return straying_cost(actions)
+
+
+class D4pg(Unrestrained):
     """Barth-Maron and others, 2018: each agent climbs the mean of its own Z."""
 
     critic_inputs = len(FEATURES) + ACTION_SIZE
@@ -45,7 +53,7 @@ class D4pg(Learner):
         """Return the distribution of Z if the actor chose now (N, atoms), and the choice's cost."""
         actions = self.actor(steps.features)
         logits = self.critic(torch.cat((steps.features, actions), dim=1))
-        return logits.softmax(-1), action_cost(actions)
+        return logits.softmax(-1), self.cost(steps.features, actions)
 
 
 class _Mixer(nn.Module):
