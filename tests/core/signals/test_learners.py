@@ -48,7 +48,7 @@ def test_olas_finds_the_best_signal_and_knows_its_worth():
     assert share_of(run(learner, 80)[-30:], BEST) > 0.95
     gain, deviation = learner.beliefs()
     assert (np.abs(gain - (UTILITY - UTILITY[:, :1])) <= 4 * deviation).all()
-    assert deviation[:, 0, 3].max() < 0.2
+    assert (gain[:, 0, 3] > 2 * deviation[:, 0, 3]).all()  # it is sure that the signal helps
 
 
 @pytest.mark.parametrize(("unit", "offset"), [(0.01, 0), (1e6, 1e6), (1, -50)])

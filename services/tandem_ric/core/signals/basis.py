@@ -9,7 +9,7 @@ from tandem_ric.core.arrays import Floats, Ints
 LOADS = np.array([0.3, 0.5, 0.75, 1.0, 1.4, 2.0, 3.0, 6.0])
 # First guesses at the prior variance of each group of shapes, in noise variances: the offset, what
 # load does alone, smooth effects of the level that change with load, and each level's own effect.
-VARIANCES = (25.0, 9.0, 1.5, 0.4)
+VARIANCES = (25.0, 9.0, 0.75, 1.0)
 _LOAD_SHAPES, _SLOPE_SHAPES, _BEND_SHAPES = 4, 3, 3
 # Utilities are alike at loads that are this many of `LOADS` apart.
 _SMOOTHNESS = 2.5

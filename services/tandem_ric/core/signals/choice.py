@@ -6,7 +6,7 @@ from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 
 # The region's radius, in standard deviations, grows with the logarithm of how uncertain a signal
 # is against the noise. Small doubts would take too many rounds to settle to be worth it.
-PATIENCE_ROUNDS = 100.0
+PATIENCE_ROUNDS = 60.0
 _MOST_SWEEPS = 4
 
 

@@ -20,6 +20,8 @@ ROUNDS_KEPT = 3
 DISCOUNT = 0.9
 # How many observations the first guesses at the noise and at each prior variance count for.
 GUESS_WEIGHT = 2.0
+# The guess at the noise, as a share of the scores' whole variance.
+NOISE_SHARE = 0.25
 # The first guess for the backlog's weights, in noise variances.
 BACKLOG_VARIANCE = 16.0
 _MOST_VARIANCE = 1e6
@@ -95,7 +97,8 @@ def _noise_variance(
         for other in range(len(mix)):
             squares += mix[t] * moments[size + t, size + other] * mix[other]
     # The first feature is constant, so the scores' own variance is in the moments too.
-    guess = max((moments[size, size] - moments[0, size] ** 2 / moments[0, 0]) / count / 2, hint)
+    total = (moments[size, size] - moments[0, size] ** 2 / moments[0, 0]) / count
+    guess = max(NOISE_SHARE * total, hint)
     return (max(squares, 0) + GUESS_WEIGHT * guess) / (max(count - determined, 0) + GUESS_WEIGHT)
 
 

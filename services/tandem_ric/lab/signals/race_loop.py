@@ -10,6 +10,7 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.signals.catalogue import LEARNERS
+from tandem_ric.core.signals.olas import Olas
 from tandem_ric.lab.output import markdown_table
 from tandem_ric.lab.results import remembered
 from tandem_ric.lab.signals.faults import EagerHistory, LostAndLate, ReversedHistory, WildScores
@@ -26,6 +27,7 @@ PEERS = {
     "Vowpal Wabbit": VW_GRID,
 }
 REFERENCE = "Best signal per load decile"
+REHEARSED = "`olas`, having played the same rounds twice"
 BEST_FIXED = "Best fixed signal for each seed, in hindsight"
 # Each is a learner with something wrong.
 TRIALS: dict[str, Callable[[Course], Run]] = {
@@ -47,6 +49,12 @@ TRIALS: dict[str, Callable[[Course], Run]] = {
         LEARNERS["olas"], lambda seen: replace(seen, demand=None)
     ),
 }
+
+
+def _rehearsed(course: Course) -> Run:
+    """Run OLAS with nothing left to learn, which shows what learning itself costs."""
+    learner = Olas(course.space)
+    return [course.run(lambda *_: learner) for _ in range(3)][-1]
 
 
 @dataclass(frozen=True)
@@ -141,20 +149,24 @@ class RaceLoop:
         course = self.course(load)
         scores = self.scores(course, load)
         scores |= {name: self._score(course, Entrant(name), run) for name, run in TRIALS.items()}
+        scores[REHEARSED] = self._score(course, Entrant(REHEARSED), _rehearsed)
         best = self._score(course, Entrant(REFERENCE), self._reference)
         return {name: self.rounds * (best - score) for name, score in scores.items()}
 
     def regret_table(self) -> str:
         light, heavy = self.regrets(1.0), self.regrets(1.5)
         both = {name: (light[name] + heavy[name]) / 2 for name in light}
+        learning = {name: both[name] - both[REHEARSED] for name in both}
+        comparisons = "Less `olas`'s", "Over `olas-no-gash`'s", "Learning cost over `olas`'s"
         return markdown_table(
-            ["Regret", "Load 1.0", "Load 1.5", "Both", "Less `olas`'s", "Over `olas-no-gash`'s"],
+            ["Regret", "Load 1.0", "Load 1.5", "Both", *comparisons],
             (
                 [
                     name,
                     *(f"{estimate(column[name]):.1f}" for column in (light, heavy, both)),
                     f"{estimate(both[name] - both['`olas`']):+.1f}",
                     f"{estimate_ratio(both[name], both['`olas-no-gash`']):.2f}",
+                    f"{estimate_ratio(learning[name], learning['`olas`']):.2f}",
                 ]
                 for name in both
             ),

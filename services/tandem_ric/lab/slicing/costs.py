@@ -47,4 +47,5 @@ def service_cost(features: Tensor, actions: Tensor) -> Tensor:
 
     steady_margin = _STEADY_RATE / seen["pace"].exp().clamp(_LEAST_PACE, 1) - 1
     unsteadiness = (actions[:, MARGIN] - (steady_margin / BASE_MARGIN).log()) ** 2
-    return (scheduling + _UNSTEADINESS * strict * unsteadiness).mean()
+    cost: Tensor = scheduling + _UNSTEADINESS * strict * unsteadiness
+    return cost.mean()
