@@ -5,6 +5,7 @@ import pytest
 
 from support.cells import LocalCells, node_info, scope
 from tandem_ric.core.messages import Signal
+from tandem_ric.core.radio.oracle import Scheduler, allocate
 from tandem_ric.core.slicing.objectives import Objectives
 from tandem_ric.core.slicing.statements import Allocation, Metric, RateLimit, Sla
 from tandem_ric.core.summary import summarise
@@ -88,6 +89,21 @@ def test_a_ue_keeps_its_history_when_others_come_and_go():
 
     average_kbps = cells.controller.latest.usage.links.average_kbps[0]
     np.testing.assert_allclose(average_kbps, seen.served_kbps[0, kept], rtol=0.01)
+
+
+def test_a_newcomer_does_not_take_a_proportionally_fair_slice_for_itself():
+    cells = LocalCells()
+    cells.run(500)
+    seen = cells.step()
+    ue_id = seen.ue_id.copy()
+    ue_id[1] = 99
+
+    cells.controller.decide(dataclasses.replace(seen, ue_id=ue_id))
+
+    links = cells.controller.latest.usage.links
+    rule = np.full((2, 1, 2), Scheduler.PROPORTIONAL_FAIR)
+    prbs = allocate(rule, np.full(rule.shape, 20.0), np.full((2, 4), 99.0), links)
+    np.testing.assert_allclose(prbs[0, :2], [10, 10], rtol=0.01)
 
 
 def test_amending_objectives_gives_the_same_as_starting_afresh():

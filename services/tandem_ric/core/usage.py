@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints, kernel
+from tandem_ric.core.arrays import Floats, Ints, kernel, ratio
 from tandem_ric.core.messages import Cause, Demand, Indication, RefusalError
 from tandem_ric.core.radio.oracle import Links, updated_average
 from tandem_ric.core.radio.sharing import Membership, fill_group
@@ -153,7 +153,11 @@ class Meter:
         if len(np.unique(seen.ue_id)) < len(seen.ue_id):
             raise RefusalError(Cause.SEMANTIC_ERROR, "ue_id names a UE twice")
         _, was, now = np.intersect1d(self._ue_id, seen.ue_id, return_indices=True)
-        history = np.zeros((2, 2, len(seen.ue_id)))
-        history[..., now] = self._average_kbps[:, was], self._buffer_kbit[:, was]
-        self._average_kbps, self._buffer_kbit = history
-        self._members, self._ue_id = Membership(seen.ue_count), seen.ue_id
+        members = Membership(seen.ue_count)
+        average_kbps, buffer_kbit, stayed = np.zeros((3, 2, len(seen.ue_id)))
+        average_kbps[:, now], stayed[:, now] = self._average_kbps[:, was], 1
+        buffer_kbit[:, now] = self._buffer_kbit[:, was]
+        # From an average of 0, proportional fair would give a newcomer its whole slice for seconds.
+        usual_kbps = ratio(members.total(average_kbps), members.total(stayed))
+        self._average_kbps = np.where(stayed, average_kbps, members.spread(usual_kbps))
+        self._members, self._ue_id, self._buffer_kbit = members, seen.ue_id, buffer_kbit
