@@ -20,6 +20,7 @@ from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.rounds import SignalSpace
 from tandem_ric.core.slicing.rules import PriorityRule
 from tandem_ric.lab.output import markdown_table
+from tandem_ric.lab.results import of_this_version
 from tandem_ric.lab.signals.loop import Course
 from tandem_ric.lab.signals.paper import ScenarioOne, play
 from tandem_ric.lab.signals.race_loop import RaceLoop
@@ -102,7 +103,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="few seeds and short runs")
     options = parser.parse_args()
     parts, quick = options.only or PARTS, options.quick
-    folder = options.out / ("quick" if quick else "full")
+    folder = of_this_version(options.out) / ("quick" if quick else "full")
     trace_set = read_traces(options.traces, seed=0)
     traces, rounds = trace_set.traces, 40 if quick else 500
 

@@ -11,7 +11,7 @@ from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.duac import Duac
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.core.slicing.rules import PriorityRule
-from tandem_ric.lab.results import remembered
+from tandem_ric.lab.results import of_this_version, remembered
 from tandem_ric.lab.slicing.evaluation import Trial, sla_capacity
 from tandem_ric.lab.slicing.scenarios import halves_by_file
 from tandem_ric.lab.slicing.training import Course, Trainer
@@ -32,7 +32,7 @@ class Benchmark:
         self.shipped = Model.from_bytes(shipped_model())
         # Results made from other inputs must not be taken up.
         source = "".join(f"{t.name}{t.kbps.sum()}" for t in traces.traces)
-        self._folder = out / digest(f"{source}{seconds}{quick}".encode())
+        self._folder = of_this_version(out) / digest(f"{source}{seconds}{quick}".encode())
         self.shipped_name = f"shipped-{digest(shipped_model())}"
         self.trained = functools.cache(self._trained)
 

@@ -2,8 +2,14 @@
 
 import json
 from collections.abc import Callable
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+
+def of_this_version(folder: Path) -> Path:
+    """Return where results are kept, so that an upgrade does not resume from older ones."""
+    return folder / version("tandem-ric")
 
 
 def remembered(path: Path, compute: Callable[[], Any]) -> Any:

@@ -17,7 +17,7 @@ from tandem_ric.core.arrays import Floats
 from tandem_ric.core.slicing.duac import Duac
 from tandem_ric.core.slicing.rules import Adaptive, Even, PriorityRule, Slicer
 from tandem_ric.lab.output import markdown_table
-from tandem_ric.lab.results import remembered
+from tandem_ric.lab.results import of_this_version, remembered
 from tandem_ric.lab.slicing import figures
 from tandem_ric.lab.slicing.evaluation import Trial
 from tandem_ric.lab.slicing.figures import QUANTILES, UTILITIES, Results, Runs
@@ -86,7 +86,7 @@ def _forecast(series: Sequence[Floats], size: _Size) -> Errors:
 def _folder_for(out: Path, traces: Sequence[Trace], size: _Size) -> Path:
     """Return where runs on these inputs are kept, so that no others are mistaken for them."""
     inputs = repr(size).encode() + b"".join(trace.cqi.tobytes() for trace in traces)
-    return out / "runs" / hashlib.sha256(inputs).hexdigest()[:12]
+    return of_this_version(out / "runs") / hashlib.sha256(inputs).hexdigest()[:12]
 
 
 def _runs(method: str, traces: Sequence[Trace], size: _Size, out: Path) -> Runs:
