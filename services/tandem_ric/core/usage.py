@@ -21,6 +21,7 @@ class Usage(NamedTuple):
         waited_ms_kbit: That data times its delay. Over `carried_kbit` it is the mean delay.
         kbps_per_prb: The mean over a slice's UEs, or 0 if it has none.
         prbs_per_kbps: The mean of its inverse: what a kbit/s costs if it may be any UE's.
+        demand_inferred: Whether nobody told any demand, so that it comes from the queues alone.
     """
 
     node: NodeInfo
@@ -38,6 +39,7 @@ class Usage(NamedTuple):
     waited_ms_kbit: Floats
     kbps_per_prb: Floats
     prbs_per_kbps: Floats
+    demand_inferred: bool
 
     def prbs_for(self, rate_kbps: Floats) -> Floats:
         """Return the PRBs with which round robin would serve slices at rates (N, 2, C, S)."""
@@ -133,7 +135,8 @@ class Meter:
             seen.ue_count, (node.kbps_per_prb, seen.cqi), traffic, self._average_kbps, node.tick_s
         )
         links = Links(self._members, kbps_per_prb, self._average_kbps)
-        return Usage(node, seen, links, demand, *needs, *per_slice)
+        inferred = not seen.demand and not self._declared
+        return Usage._make((node, seen, links, demand, *needs, *per_slice, inferred))
 
     def _inferred_demand(self, seen: Indication) -> Demand:
         # A full queue hides arrivals, so whatever is queued counts as wanted.

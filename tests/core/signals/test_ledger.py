@@ -21,7 +21,7 @@ def scores(number, *values):
     return Scores(number, np.zeros(len(values), dtype=np.int64), np.array(values, dtype=float))
 
 
-def observe(ledger, tick, *given, level=0, ue_kbps=100.0, ue_kbit=0.0, ues=4):
+def observe(ledger, tick, *given, level=0, ue_kbps=100.0, ue_kbit=0.0, ues=4, told=True):
     rates = np.full((2, ues), ue_kbps)
     seen = replace(
         rehearsal.indication(tick),
@@ -31,10 +31,20 @@ def observe(ledger, tick, *given, level=0, ue_kbps=100.0, ue_kbit=0.0, ues=4):
         served_kbps=rates,
         buffer_kbit=np.full((2, ues), ue_kbit),
         levels=np.full((1, 2), level),
-        demand=Demand(rates, rates),
+        demand=Demand(rates, rates) if told else None,
         scores=given,
     )
     return ledger.observe(Meter(NODE).measure(seen))
+
+
+def test_without_demand_a_score_is_learned_at_the_load_expected_before_its_signal():
+    ledger = Ledger(NODE)
+    *_, (busy,) = (observe(ledger, t, ue_kbps=500.0, told=False) for t in (0, 1))  # load 1
+    *_, (calmed,) = (observe(ledger, t, level=2, ue_kbps=100.0, told=False) for t in (2, 3))
+
+    np.testing.assert_allclose(busy.latest_load, 0.3)
+    np.testing.assert_allclose(calmed.load, 0.3)  # not the 0.2 that the signal left
+    np.testing.assert_allclose(calmed.latest_load, 0.3 + 0.3 * (0.2 - 0.3))
 
 
 def test_report_has_the_rounds_score_load_and_backlog():

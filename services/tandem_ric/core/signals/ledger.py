@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
-from tandem_ric.core.messages import Indication, Scores
+from tandem_ric.core.messages import Scores
 from tandem_ric.core.signals import gash
 from tandem_ric.core.signals.inference import AllocationHistory
 from tandem_ric.core.signals.outliers import mean_scores
@@ -18,6 +18,8 @@ from tandem_ric.core.usage import Usage
 REMEMBERED_ROUNDS = 64
 # The next round's load is expected this far from the last round's mean towards its last tick.
 RECENCY = 0.9
+# Inferred demand falls with the signal, so there the expected load follows it only at this rate.
+INFERRED_RATE = 0.3
 
 
 def signal_space(node: NodeInfo) -> SignalSpace:
@@ -31,6 +33,7 @@ class _Round:
     ues: Ints  # (C,)
     backlog: Floats  # (C, 2, K), as in `RoundReport`
     loads: Floats  # (2, C, K): wanted and offered, averaged over the ticks so far
+    context: Floats  # (C, K): the load that its scores are learned at
     ticks: int = 0
 
 
@@ -87,7 +90,7 @@ class Ledger:
         """Take a tick. Return reports for the round it ends and for rounds it brings scores for."""
         seen, demand, links = usage.indication, usage.ue_demand, usage.links
         number, tick_in_round = divmod(seen.tick, self._node.round_ticks)
-        record = self._rounds.get(number) or self._open(number, seen)
+        record = self._rounds.get(number) or self._open(number, usage)
         amounts = demand.wanted_kbps, demand.offered_kbps, seen.buffer_kbit
         now = _cell_shares(amounts, links.kbps_per_prb, links.members.cell, self._node.prbs)
         record.ticks += 1
@@ -95,7 +98,7 @@ class Ledger:
 
         ends = tick_in_round == self._node.round_ticks - 1
         if ends:
-            self._close(record, last_load=now[0], queued_s=now[2])
+            self._close(record, now[0], queued_s=now[2], inferred=usage.demand_inferred)
         reports = [self._report(s) for s in seen.scores if s.round in self._rounds]
         # Without demand on E2 nothing tells what was held back, so history has nothing to learn.
         if seen.demand:
@@ -105,22 +108,32 @@ class Ledger:
                 self.history.learn_response(record.levels, record.steady, record.loads)
         return self._with_cuts(reports, number) if ends else reports
 
-    def _open(self, number: int, seen: Indication) -> _Round:
+    def _open(self, number: int, usage: Usage) -> _Round:
         if len(self._rounds) >= REMEMBERED_ROUNDS:
             del self._rounds[next(iter(self._rounds))]
+        seen, loads = usage.indication, np.zeros((2, *self._space[:2]))
         self._rounds[number] = _Round(
             seen.levels,
             steady=np.ones(len(seen.levels), dtype=bool),
             ues=seen.ue_count.sum(axis=1),
             backlog=self._backlog[:, None].repeat(2, axis=1),
-            loads=np.zeros((2, *seen.levels.shape)),
+            loads=loads,
+            # A round's inferred load would take the credit for what its signal did.
+            context=self._latest_load if usage.demand_inferred else loads[0],
         )
         return self._rounds[number]
 
-    def _close(self, record: _Round, last_load: Floats, queued_s: Floats) -> None:
+    def _close(
+        self, record: _Round, last_load: Floats, queued_s: Floats, *, inferred: bool
+    ) -> None:
         round_s = self._node.round_ticks * self._node.tick_s
         self._backlog = record.backlog[:, 1] = queued_s / round_s
-        self._latest_load = RECENCY * last_load + (1 - RECENCY) * record.loads[0] + self._backlog
+        wanted, offered = record.loads
+        if inferred:
+            surprise = offered + self._backlog - self._latest_load
+            self._latest_load = self._latest_load + INFERRED_RATE * surprise
+        else:
+            self._latest_load = RECENCY * last_load + (1 - RECENCY) * wanted + self._backlog
 
     def _report(self, scores: Scores) -> RoundReport:
         record = self._rounds[scores.round]
@@ -129,7 +142,7 @@ class Ledger:
             scores.round,
             record.levels,
             np.where(record.steady, mean, np.nan),
-            record.loads[0].copy(),
+            record.context.copy(),
             self._latest_load,
             np.minimum(count / np.maximum(record.ues, 1), 1),
             record.backlog.copy(),
