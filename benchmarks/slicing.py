@@ -65,19 +65,19 @@ def capacity_table(bench):
     def duac(seconds, learner=Learner):
         return lambda seed: bench.trained(FIVE.name, learner, seed, seconds)
 
-    def rival(learner):
+    def rival(learner, seconds):
         def train(actor_rate, seed, seconds):
             make_learner = functools.partial(learner, actor_rate=actor_rate)
             return bench.trained(FIVE.name, make_learner, seed, seconds)
 
-        return functools.partial(bench.best_of, learner.__name__, RIVAL_ACTOR_RATES, train)
+        return functools.partial(bench.best_of, learner.__name__, RIVAL_ACTOR_RATES, train, seconds)
 
-    def stable_baseline(name):
+    def stable_baseline(name, water_filling=True):
         def train(settings, seed, seconds):
             course = Course(bench.tuning_traces, FIVE)
-            return Duac(sb3.train(name, settings, course, seed, seconds))
+            return Duac(sb3.train(name, settings, course, seed, seconds, water_filling))
 
-        return functools.partial(bench.best_of, name, sb3.TRIALS[name], train)
+        return functools.partial(bench.best_of, name, sb3.TRIALS[name], train, bench.seconds)
 
     methods = {
         "Even": lambda _: Even(),
@@ -90,9 +90,14 @@ def capacity_table(bench):
         "DUAC": duac(bench.seconds),
         "DUAC, half the time": duac(bench.seconds / 2),
         "DUAC unrestrained, a quarter of the time": duac(bench.seconds / 4, Unrestrained),
-        "D4PG": rival(D4pg),
-        "RMIX": rival(Rmix),
+        "D4PG": rival(D4pg, bench.seconds),
+        "RMIX": rival(Rmix, bench.seconds),
+        # Neither maximises windows met, so training on can make them worse.
+        "D4PG, a tenth of the time": rival(D4pg, bench.seconds / 10),
+        "RMIX, a tenth of the time": rival(Rmix, bench.seconds / 10),
         "PPO": stable_baseline("PPO"),
+        # It takes the settings that the row above tuned.
+        "PPO, no water-filling": stable_baseline("PPO", water_filling=False),
         "TQC": stable_baseline("TQC"),
         bench.shipped_name: lambda _: shipped,
         f"{bench.shipped_name}, round robin": lambda _: Pinned(shipped, Scheduler.ROUND_ROBIN),
@@ -153,7 +158,7 @@ def bursty_table(bench):
         methods = {
             "Tuned rule": lambda _, rule=rule: rule,
             "Untrained actor, water-filling": lambda _: UNTRAINED_FILLING,
-            "DUAC": lambda seed: bench.trained(BURSTY.name, Learner, seed, bench.seconds),
+            "DUAC": lambda seed: bench.trained(BURSTY.name, Learner, seed, bench.seconds / 4),
             bench.shipped_name: lambda _: Duac(bench.shipped),
         }
 

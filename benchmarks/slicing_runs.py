@@ -86,7 +86,7 @@ class Benchmark:
 
         return with_best_margins(best_uniform_rule(score), score, len(trial.scenario.slices))
 
-    def best_of(self, name, trials, train, seed):
+    def best_of(self, name, trials, train, seconds, seed):
         """Train with whichever settings reach the highest capacity on the tuning traces."""
 
         def capacity(settings):
@@ -94,7 +94,7 @@ class Benchmark:
             return sla_capacity(self.tuning(FIVE), lambda: slicer)
 
         scores = [self.kept(f"tuning-{name}-{i}", capacity, t) for i, t in enumerate(trials)]
-        return train(trials[np.argmax(scores)], seed, self.seconds)
+        return train(trials[np.argmax(scores)], seed, seconds)
 
 
 def digest(data):

@@ -10,7 +10,8 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.vec_env import VecEnv
 
-from tandem_ric.core.slicing.model import ACTION_LIMIT, ACTION_SIZE
+from tandem_ric.core.radio.oracle import Scheduler
+from tandem_ric.core.slicing.model import ACTION_LIMIT, ACTION_SIZE, SCHEDULERS
 from tandem_ric.lab.slicing.environment import SlicingVectorEnv
 from tandem_ric.lab.slicing.training import EPISODE_CELLS, LOAD_FACTORS
 
@@ -38,8 +39,8 @@ TRIALS = {
 class Adapter(VecEnv):
     """Gymnasium's vector interface as Stable-Baselines3 wants it: flat, and reset at once."""
 
-    def __init__(self, cells):
-        self._cells = cells
+    def __init__(self, cells, ceiling):
+        self._cells, self._ceiling = cells, ceiling
         spaces = map(flatten_space, (cells.single_observation_space, cells.single_action_space))
         super().__init__(cells.num_envs, *spaces)
 
@@ -49,7 +50,7 @@ class Adapter(VecEnv):
         return self._cells.reset(seed=seed)[0].reshape(self.num_envs, -1)
 
     def step_async(self, actions):
-        self._actions = actions.reshape(self._cells.action_space.shape)
+        self._actions = np.minimum(actions.reshape(self._cells.action_space.shape), self._ceiling)
 
     def step_wait(self):
         seen, reward, _, truncated, _ = self._cells.step(self._actions)
@@ -80,19 +81,22 @@ class Deadline(BaseCallback):
 class Policy:
     """A trained agent with the `act` of a DUAC model, for scenarios with downlink SLAs."""
 
-    def __init__(self, agent):
-        self._agent = agent
+    def __init__(self, agent, ceiling):
+        self._agent, self._ceiling = agent, ceiling
 
     def act(self, features):
         seen = features.reshape(-1, *self._agent.observation_space.shape).astype(np.float32)
         actions = self._agent.predict(seen, deterministic=True)[0]
-        return ACTION_LIMIT * actions.reshape(-1, ACTION_SIZE).astype(np.float64)
+        return ACTION_LIMIT * np.minimum(actions.reshape(-1, ACTION_SIZE), self._ceiling)
 
 
-def train(name, settings, course, seed, seconds):
+def train(name, settings, course, seed, seconds, water_filling):
     """Train from DUAC's warm start, an action of zeros, on its cells and loads."""
     loads = tuple(factor * course.scenario.load for factor in LOAD_FACTORS)
-    env = Adapter(SlicingVectorEnv(EPISODE_CELLS, course.scenario, course.traces, loads, ticks=300))
+    ceiling = np.ones(ACTION_SIZE)
+    ceiling[SCHEDULERS][Scheduler.WATER_FILLING] = 1 if water_filling else -1
+    cells = SlicingVectorEnv(EPISODE_CELLS, course.scenario, course.traces, loads, ticks=300)
+    env = Adapter(cells, ceiling)
     settings = dict(settings, seed=seed, policy_kwargs={"net_arch": [64, 64]})
     log_noise = float(np.log(settings.pop("noise")))
     if name == "PPO":
@@ -106,4 +110,4 @@ def train(name, settings, course, seed, seconds):
     torch.nn.init.zeros_(output.bias)
     torch.nn.init.constant_(spread, log_noise)
     agent.learn(10**12, callback=Deadline(seconds))
-    return Policy(agent)
+    return Policy(agent, ceiling)
