@@ -167,10 +167,12 @@ def test_no_single_change_raises_the_chosen_signals_bound(seed):
 
     def bound(levels):
         at = 4 * np.arange(3) + levels
-        return utility[at].sum() + bonus(spread[np.ix_(at, at)].sum(), 1.0)
+        return utility[at].sum() + bonus(spread[np.ix_(at, at)].sum(), 1.0, 1.0)
 
     start = np.zeros((1, 3), dtype=np.int64)
-    (chosen,) = optimistic_levels(utility[None], spread[None], np.ones(1), allowed, start)
+    (chosen,) = optimistic_levels(
+        utility[None], spread[None], np.ones(1), np.ones(1), allowed, start
+    )
 
     assert allowed[0, np.arange(3), chosen].all()
     for k, q in np.argwhere(allowed[0]):
@@ -182,3 +184,14 @@ def test_large_matrices_are_inverted_by_halves():
     matrix = root @ root.mT
 
     np.testing.assert_allclose(invert(matrix)[0] @ matrix[0], np.eye(301), atol=1e-9)
+
+
+def test_a_level_that_began_badly_is_tried_again_in_the_end():
+    # Level 1 has had one score, 2.5 deviations behind. Its bonus is √ln(61) = 2.03 for 500 scores,
+    # and √ln(601) = 2.53 after 5,000.
+    utility, spread = np.array([[0.0, -2.5]] * 2), np.array([np.diag([0.0, 1.0])] * 2)
+    allowed, start = np.ones((2, 1, 2), dtype=bool), np.zeros((2, 1), dtype=np.int64)
+
+    chosen = optimistic_levels(utility, spread, np.ones(2), np.array([500.0, 5000]), allowed, start)
+
+    assert chosen.tolist() == [[0], [1]]

@@ -7,22 +7,25 @@ from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 # The region's radius, in standard deviations, grows with the logarithm of how uncertain a signal
 # is against the noise. Small doubts would take too many rounds to settle to be worth it.
 PATIENCE_ROUNDS = 60.0
+# Past this many scores patience grows with them, so that a level that began badly is tried again.
+SETTLED_ROUNDS = 500.0
 _MOST_SWEEPS = 4
 
 
 @kernel
-def bonus(variance: float, noise: float) -> float:
+def bonus(variance: float, noise: float, scores: float) -> float:
     """Return the optimism for a signal whose utility has `variance`, given in noise variances."""
     variance = max(variance, 0.0)
-    return float(np.sqrt(noise * variance * np.log1p(PATIENCE_ROUNDS * variance)))
+    patience = PATIENCE_ROUNDS * max(scores / SETTLED_ROUNDS, 1.0)
+    return float(np.sqrt(noise * variance * np.log1p(patience * variance)))
 
 
 @kernel
 def _best_level(
-    utility: Floats, spread: Floats, noise: float, allowed: Bools, chosen: Ints, resource: int
+    belief: tuple[Floats, Floats, float, float], allowed: Bools, chosen: Ints, resource: int
 ) -> int:
     """Return one resource's allowed level of highest upper bound, given the others' `chosen`."""
-    resources, levels = allowed.shape
+    (utility, spread, noise, scores), (resources, levels) = belief, allowed.shape
     others = [k * levels + chosen[k] for k in range(resources) if k != resource]
     shared = 0.0
     for i in others:
@@ -34,7 +37,7 @@ def _best_level(
         variance = shared + spread[i, i]
         for j in others:
             variance += 2 * spread[i, j]
-        bound = utility[i] + bonus(variance, noise)
+        bound = utility[i] + bonus(variance, noise, scores)
         if allowed[resource, q] and bound > highest:
             best, highest = q, bound
     return best
@@ -42,7 +45,7 @@ def _best_level(
 
 @kernel
 def optimistic_levels(
-    utility: Floats, spread: Floats, noise: Floats, allowed: Bools, start: Ints
+    utility: Floats, spread: Floats, noise: Floats, scores: Floats, allowed: Bools, start: Ints
 ) -> Ints:
     """Raise the upper bound of the levels `start` (C, K), one resource at a time.
 
@@ -50,14 +53,16 @@ def optimistic_levels(
         utility: Shape (C, K·Q).
         spread: Its covariance in noise variances, shape (C, K·Q, K·Q).
         noise: Positive, shape (C,).
+        scores: How many each cell has learned from, shape (C,).
         allowed: Shape (C, K, Q). A resource with no allowed level gets level 0.
     """
     chosen = start.copy()
     for c in range(len(chosen)):
+        belief = utility[c], spread[c], float(noise[c]), float(scores[c])
         for _ in range(_MOST_SWEEPS):
             settled = True
             for k in range(chosen.shape[1]):
-                level = _best_level(utility[c], spread[c], noise[c], allowed[c], chosen[c], k)
+                level = _best_level(belief, allowed[c], chosen[c], k)
                 settled &= level == chosen[c, k]
                 chosen[c, k] = level
             if settled:

@@ -36,7 +36,8 @@ class Olas:
         noise = np.where(self._regression.noise > 0, self._regression.noise, 1)
         best = np.where(allowed, utility.reshape(self._space), -np.inf).argmax(axis=2)
         eligible = self._explorable(allowed) | (np.arange(self._space.levels) == best[..., None])
-        levels = optimistic_levels(utility, spread, noise, eligible & allowed, start=best)
+        scores = self._regression.count
+        levels = optimistic_levels(utility, spread, noise, scores, eligible & allowed, start=best)
         return Proposal(levels, self._region(uncut) if self._gash else None)
 
     def learn(self, report: RoundReport) -> None:
