@@ -7,7 +7,9 @@ Every result is kept under --out as soon as it is known, so a second run resumes
 
 import argparse
 import functools
+import multiprocessing
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -236,6 +238,11 @@ TABLES = {
 }
 
 
+def make_table(traces, settings, name):
+    Trainer(Course(traces.traces), seed=0).episode(0)  # compiles kernels, on no learner's time
+    return TABLES[name](Benchmark(traces, *settings))
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--traces", type=Path, help="without it, traffic is synthetic")
@@ -244,15 +251,17 @@ def main():
     parser.add_argument("--only", choices=TABLES, nargs="+", default=list(TABLES))
     parser.add_argument("--quick", action="store_true", help="check that it runs; not a result")
     args = parser.parse_args()
+    seconds = args.seconds or (1 if args.quick else 180)
     try:
         traces = read_traces(args.traces, seed=0)
-        bench = Benchmark(traces, args.out, args.seconds or (1 if args.quick else 180), args.quick)
+        print(f"# Slicing on {traces.source} traces, {seconds:g} s of CPU per training run\n")
+        make = functools.partial(make_table, traces, (args.out, seconds, args.quick))
+        # The capacity table takes most of the time, so the others are made beside it.
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+            for table in pool.map(make, args.only):
+                print(table, flush=True)
     except InputError as error:
         sys.exit(f"error: {error}")
-    Trainer(Course(traces.traces), seed=0).episode(0)  # compiles kernels, on no learner's time
-    print(f"# Slicing on {traces.source} traces, {bench.seconds:g} s of CPU per training run\n")
-    for name in args.only:
-        print(TABLES[name](bench), flush=True)
 
 
 if __name__ == "__main__":
