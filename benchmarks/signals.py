@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from tandem_ric.cli.options import read_traces
 from tandem_ric.core.signals.olas import Olas
@@ -102,6 +103,7 @@ def main() -> None:
     parser.add_argument("--only", choices=PARTS, action="append", help="may be repeated")
     parser.add_argument("--quick", action="store_true", help="few seeds and short runs")
     options = parser.parse_args()
+    threadpool_limits(1)  # idle BLAS threads spin, and would count as processor time
     parts, quick = options.only or PARTS, options.quick
     folder = of_this_version(options.out) / ("quick" if quick else "full")
     trace_set = read_traces(options.traces, seed=0)

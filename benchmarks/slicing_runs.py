@@ -13,6 +13,7 @@ from tandem_ric.core.slicing.model import Model
 from tandem_ric.core.slicing.rules import PriorityRule
 from tandem_ric.lab.results import of_this_version, remembered
 from tandem_ric.lab.slicing.evaluation import Trial, sla_capacity
+from tandem_ric.lab.slicing.networks import Actor
 from tandem_ric.lab.slicing.scenarios import halves_by_file
 from tandem_ric.lab.slicing.training import Course, Trainer
 from tandem_ric.lab.slicing.tuning import best_uniform_rule, with_best_margins
@@ -22,6 +23,26 @@ from tandem_ric.scenario.spec import load_scenario
 FIVE, BURSTY = load_scenario("five-slices"), load_scenario("bursty")
 TUNING_SEED = 1000
 MOST_TUNING_SECONDS = 45  # for each trial, which keeps the whole benchmark under 90 minutes
+
+
+class Pinned:
+    """A slicer with its scheduler taken out of its hands, as an allocation policy can."""
+
+    def __init__(self, slicer, scheduler):
+        self._slicer, self._scheduler = slicer, scheduler
+
+    def claim(self, usage, attainment):
+        claims = self._slicer.claim(usage, attainment)
+        return claims._replace(scheduler=np.full_like(claims.scheduler, self._scheduler))
+
+
+# DUAC's structure with nothing learned, as it is and with the best scheduler given to it.
+UNTRAINED = Duac(Actor().export())
+UNTRAINED_FILLING = Pinned(UNTRAINED, Scheduler.WATER_FILLING)
+
+
+def describe(rule):
+    return f"{rule.scheduler.name.lower().replace('_', ' ')}, margins {rule.margin.tolist()}"
 
 
 class Benchmark:

@@ -98,4 +98,12 @@ def test_the_shipped_model_meets_the_papers_measure_without_starving_weak_ues(tr
     rule, shipped = trial.run(PriorityRule()), trial.run(Duac(SHIPPED))
 
     assert (shipped.exceeded >= shipped.target).all()
-    assert shipped.weak_ue_kbps >= rule.weak_ue_kbps
+    assert shipped.weak_ue_kbps() >= rule.weak_ue_kbps()
+
+
+def test_weak_ues_are_found_in_their_own_slice(traces):
+    outcome = Trial(FIVE, traces, seed=0, cells=2, ticks=5).run(PriorityRule())
+    outcome = outcome._replace(ue_kbps=100.0 * np.arange(30))  # three UEs a slice, cell by cell
+
+    assert outcome.weak_ue_kbps() == pytest.approx(145)
+    assert outcome.weak_ue_kbps(in_slice=4) == pytest.approx(1225)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, ratio
+from tandem_ric.core.arrays import Floats, Ints, ratio
 from tandem_ric.core.controller import Controller
 from tandem_ric.core.signals.catalogue import LEARNERS
 from tandem_ric.core.signals.ledger import signal_space
@@ -31,14 +31,15 @@ class Outcome(NamedTuple):
     Attributes:
         target, attained: σ and the share of windows met, shape (slas,).
         returns: The paper's Z over η for each guarantee, shape (ticks, cells, guarantees).
-        weak_ue_kbps: The fifth percentile of UEs' mean downlink rates.
+        ue_kbps, ue_slice: Each UE's mean downlink rate and its slice, shape (U,).
         guard_share: Of the decisions about SLAs, those that the guard took over.
     """
 
     target: Floats
     attained: Floats
     returns: Floats
-    weak_ue_kbps: float
+    ue_kbps: Floats
+    ue_slice: Ints
     guard_share: float
 
     @property
@@ -56,6 +57,11 @@ class Outcome(NamedTuple):
         share: Floats = (self.returns > 1).mean(axis=(0, 1))
         return share
 
+    def weak_ue_kbps(self, in_slice: int | None = None) -> float:
+        """Return the fifth percentile of UEs' rates, in one slice or in all."""
+        rates = self.ue_kbps if in_slice is None else self.ue_kbps[self.ue_slice == in_slice]
+        return float(np.percentile(rates, 5))
+
 
 def discounted(rates: Floats) -> Floats:
     """Return Z_t = (1 − γ) Σ_k γ^k r_{t+k} of Eq. (21) along axis 0, where the run allows it."""
@@ -71,13 +77,14 @@ class _Recorder:
     def __init__(self, slicer: Slicer) -> None:
         self._slicer = slicer
         self.served_kbps: list[Floats] = []
-        self.ue_kbps_sum = np.zeros(1)
+        self.ue_kbps_sum, self.ue_slice = np.zeros(1), np.zeros(1, dtype=np.int64)
         self.guarded = 0
 
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
         claims = self._slicer.claim(usage, attainment)
         self.served_kbps.append(usage.served_kbps)
         self.ue_kbps_sum = self.ue_kbps_sum + usage.indication.served_kbps[0]
+        self.ue_slice = usage.links.members.slice
         self.guarded += 0 if claims.guard is None else int(np.count_nonzero(claims.guard))
         return claims
 
@@ -123,7 +130,8 @@ class Trial:
             target=target[target > 0],
             attained=attained[target > 0],
             returns=discounted(served_kbps / guaranteed_kbps),
-            weak_ue_kbps=float(np.percentile(recorder.ue_kbps_sum / self.ticks, 5)),
+            ue_kbps=recorder.ue_kbps_sum / self.ticks,
+            ue_slice=recorder.ue_slice,
             guard_share=recorder.guarded / (self.ticks * int(goals.has_sla.any(axis=(0, 3)).sum())),
         )
 
