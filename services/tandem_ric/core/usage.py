@@ -28,6 +28,7 @@ class Usage(NamedTuple):
     indication: Indication
     links: Links
     ue_demand: Demand
+    demand_inferred: bool
     ue_need_kbps: Floats
     ue_need_prbs: Floats
     need_prbs: Floats
@@ -39,7 +40,6 @@ class Usage(NamedTuple):
     waited_ms_kbit: Floats
     kbps_per_prb: Floats
     prbs_per_kbps: Floats
-    demand_inferred: bool
 
     def prbs_for(self, rate_kbps: Floats) -> Floats:
         """Return the PRBs with which round robin would serve slices at rates (N, 2, C, S)."""
@@ -136,7 +136,7 @@ class Meter:
         )
         links = Links(self._members, kbps_per_prb, self._average_kbps)
         inferred = not seen.demand and not self._declared
-        return Usage._make((node, seen, links, demand, *needs, *per_slice, inferred))
+        return Usage(node, seen, links, demand, inferred, *needs, *per_slice)
 
     def _inferred_demand(self, seen: Indication) -> Demand:
         # A full queue hides arrivals, so whatever is queued counts as wanted.
