@@ -28,8 +28,8 @@ from threadpoolctl import threadpool_limits
 
 from tandem_ric.cli.options import read_traces
 from tandem_ric.core.slicing.duac import Duac
-from tandem_ric.core.slicing.guard import Guarded
-from tandem_ric.core.slicing.rules import PriorityRule
+from tandem_ric.core.slicing.guard import guarded_duac
+from tandem_ric.core.slicing.rules import NoRic, PriorityRule
 from tandem_ric.errors import InputError
 from tandem_ric.lab.output import markdown_table
 from tandem_ric.lab.slicing.evaluation import Trial
@@ -52,6 +52,7 @@ def bursty_table(bench):
         trial = bench.tuning(BURSTY.at_load(load))
         rule = bench.rule(f"bursty-{load}", bench.tune_for_shortfall, trial)
         methods = {
+            "No RIC": lambda _: NoRic(),
             "Tuned rule": lambda _, rule=rule: rule,
             "Untrained actor, water-filling": lambda _: UNTRAINED_FILLING,
             "DUAC": lambda seed: bench.trained(BURSTY.name, Learner, seed, bench.seconds / 4),
@@ -88,11 +89,12 @@ def random_table(bench):
 
     tuned = bench.rule("random", tune)
     methods = {
-        f"{bench.shipped_name}, guarded": lambda: Guarded(bench.shipped),
+        f"{bench.shipped_name}, guarded": lambda: guarded_duac(bench.shipped),
         "Untrained actor": lambda: UNTRAINED,
         "Untrained actor, water-filling": lambda: UNTRAINED_FILLING,
         "Priority rule": PriorityRule,
         "Tuned rule": lambda: tuned,
+        "No RIC": NoRic,
     }
     found = {n: np.array(bench.kept(f"random-{n}", outcomes, m)).T for n, m in methods.items()}
     ours, guard_share = next(iter(found.values()))

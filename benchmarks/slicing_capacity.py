@@ -8,7 +8,7 @@ from slicing_runs import FIVE, UNTRAINED, UNTRAINED_FILLING, Pinned, describe
 
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.duac import Duac
-from tandem_ric.core.slicing.rules import Adaptive, Even, PriorityRule
+from tandem_ric.core.slicing.rules import Adaptive, Even, NoRic, PriorityRule
 from tandem_ric.lab.output import markdown_table
 from tandem_ric.lab.slicing.evaluation import sla_capacity
 from tandem_ric.lab.slicing.learner import Learner
@@ -62,6 +62,7 @@ def race_own(bench):
         return functools.partial(bench.best_of, learner.__name__, RIVAL_ACTOR_RATES, train, seconds)
 
     methods = {
+        "No RIC": lambda _: NoRic(),
         "Even": lambda _: Even(),
         "Adaptive": lambda _: Adaptive(),
         "Priority rule": lambda _: PriorityRule(),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tandem_ric.core.radio.oracle import Oracle, allocate
 from tandem_ric.core.signals.catalogue import LEARNERS, MakeLearner
-from tandem_ric.core.slicing.catalogue import SLICERS
+from tandem_ric.core.slicing.catalogue import NO_RIC, SLICERS
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.errors import InputError
@@ -16,6 +16,11 @@ from tandem_ric.plugins import resolve
 
 def learner_named(name: str) -> MakeLearner:
     return resolve("--signals", name, LEARNERS)
+
+
+def signals_beside(slicer: str, given: str | None) -> str:
+    """Return the learner's name. No RIC sends no signal, unless one is asked for."""
+    return given or ("off" if slicer == NO_RIC else "olas")
 
 
 def slicer_named(name: str) -> Callable[[Model | None], Slicer]:

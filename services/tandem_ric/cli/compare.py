@@ -42,7 +42,8 @@ def compare(
     """Race controllers on the same traffic, and write a report.
 
     Every combination of --signals, --slicer and --oracle runs, and gains are over the last. With
-    none of them, the slicers race if the scenario has SLAs, and the signal learners if not.
+    none of them, the slicers race if the scenario has SLAs, and the signal learners if not, and
+    the last is `none`: no RIC.
     """
     options.require_extra("lab")
     from tandem_ric.cli.comparison import Request, run_comparison

@@ -20,6 +20,7 @@ from rich.text import Text
 
 from tandem_ric.cli import choices
 from tandem_ric.cli.options import read_traces
+from tandem_ric.core.slicing.catalogue import NO_RIC
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
 from tandem_ric.folders import make_folder, new_numbered_folder
@@ -33,7 +34,7 @@ from tandem_ric.traces import Trace
 Lineup = Mapping[str, Sequence[str]]  # the names given to --signals, --slicer and --oracle
 
 _DEFAULTS: Lineup = {"signals": ["olas"], "slicer": ["duac"], "oracle": ["built-in"]}
-_SLICER_RACE: Lineup = {"slicer": ["duac", "even", "adaptive", "priority"]}
+_SLICER_RACE: Lineup = {"slicer": ["duac", "even", "adaptive", "priority", NO_RIC]}
 _SIGNAL_RACE: Lineup = {"signals": ["olas", "ucb", "random", "off"]}
 # Times the scenario's load.
 _SWEEP = (0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.4)
@@ -53,7 +54,7 @@ class Request:
     columns: list[str]
 
     def command(self, lineup: Lineup, sweep: Sequence[float]) -> str:
-        """Return the command with every default spelled out."""
+        """Return the command that repeats this one, with its defaults spelled out."""
         flags = {
             **{flag: ",".join(names) for flag, names in lineup.items()},
             "traces": self.traces,
@@ -69,13 +70,16 @@ class Request:
         return shlex.join(["tandem", "compare", self.scenario, *words])
 
 
-def _lineup(given: Lineup, has_slas: bool) -> Lineup:
-    chosen = {
+def _given(flags: Lineup) -> Lineup:
+    return {
         flag: list(dict.fromkeys(name.strip() for name in ",".join(names).split(",")))
-        for flag, names in given.items()
+        for flag, names in flags.items()
         if names
     }
-    return {**_DEFAULTS, **(chosen or (_SLICER_RACE if has_slas else _SIGNAL_RACE))}
+
+
+def _lineup(given: Lineup, has_slas: bool) -> Lineup:
+    return {**_DEFAULTS, **(given or (_SLICER_RACE if has_slas else _SIGNAL_RACE))}
 
 
 def _short(name: str, rivals: Sequence[str]) -> str:
@@ -84,22 +88,29 @@ def _short(name: str, rivals: Sequence[str]) -> str:
     return own if sum(own == rival.rpartition(":")[2] for rival in rivals) == 1 else name
 
 
-def _contenders(lineup: Lineup, model: Model) -> list[Contender]:
-    """Name each combination by the choices that set it apart."""
+def _contenders(lineup: Lineup, given: Lineup, model: Model) -> list[Contender]:
+    """Name each combination by the choices that set it apart. No RIC ends a default race."""
     varies = [len(names) > 1 for names in lineup.values()]
     shown = varies if any(varies) else [True, True, False]
 
     def label(*chosen: str) -> str:
         return " + ".join(itertools.compress(map(_short, chosen, lineup.values()), shown))
 
+    entries = {}
+    for signals, slicer, oracle in itertools.product(*lineup.values()):
+        if "signals" not in given and slicer == NO_RIC:
+            signals = choices.signals_beside(slicer, None)
+        entries[label(signals, slicer, oracle)] = signals, slicer, oracle
+    if not given:
+        entries.setdefault(NO_RIC, (choices.signals_beside(NO_RIC, None), NO_RIC, "built-in"))
     return [
         Contender(
-            label(signals, slicer, oracle),
+            name,
             choices.learner_named(signals),
             partial(choices.slicer_named(slicer), model),
             choices.oracle_named(oracle),
         )
-        for signals, slicer, oracle in itertools.product(*lineup.values())
+        for name, (signals, slicer, oracle) in entries.items()
     ]
 
 
@@ -149,10 +160,10 @@ def _print_summary(findings: Findings) -> None:
 def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
     scenario = load_scenario(request.scenario).at_load(request.load)
     has_slas = any(spec.slas for spec in scenario.slices)
-    lineup = _lineup(request.lineup, has_slas)
+    lineup = _lineup(given := _given(request.lineup), has_slas)
     usual_sweep = _loads_around(scenario.load or 1) if has_slas else []
     sweep = usual_sweep if request.sweep is None else _loads(request.sweep)
-    contenders = _contenders(lineup, choices.model_at(request.model))
+    contenders = _contenders(lineup, given, choices.model_at(request.model))
     logs = read_traces(request.traces, request.seeds.start, request.columns)
     course = Course(scenario, logs.traces, request.seeds, request.ticks, sweep)
     make_folder(out or _RESULTS)
@@ -160,8 +171,10 @@ def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
         raise InputError(f"--out {out} is not empty, and nothing in it will be overwritten")
 
     findings = Findings(tabulate(course, _race_all(course, contenders)))
+    # To spell out the default signals would give them to no RIC too.
+    has_no_ric = not given or NO_RIC in lineup["slicer"]
     settings: dict[str, Any] = {
-        "command": request.command(lineup, sweep),
+        "command": request.command(given if has_no_ric else lineup, sweep),
         "version": version("tandem-ric"),
         **lineup,
         "traces": logs.source,

@@ -1,43 +1,71 @@
 """The near-RT controller of one node, the same in the xApp, in simulation and in training."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from tandem_ric.core.arrays import Floats, Ints
+from tandem_ric.core.capabilities import ControlKind
 from tandem_ric.core.messages import Control, Indication
+from tandem_ric.core.radio.controls import fault_in_shares, local_control
 from tandem_ric.core.radio.oracle import Oracle, allocate
 from tandem_ric.core.signals.ledger import Ledger
 from tandem_ric.core.signals.rounds import RoundReport
 from tandem_ric.core.slicing.attainment import Attainment
 from tandem_ric.core.slicing.objectives import UNPINNED, Objectives
-from tandem_ric.core.slicing.quotas import floor_prbs, settle
-from tandem_ric.core.slicing.rules import Claims, Slicer
+from tandem_ric.core.slicing.pooling import Pool
+from tandem_ric.core.slicing.quotas import divide_cells
+from tandem_ric.core.slicing.rules import (
+    BEST_EFFORT_SCHEDULER,
+    Claims,
+    Guard,
+    NotFiniteError,
+    PriorityRule,
+    Slicer,
+    check_claims,
+)
+from tandem_ric.core.slicing.splitting import PoolMember
 from tandem_ric.core.slicing.statements import Statement
 from tandem_ric.core.tally import Tally
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.core.usage import Meter, Usage
-from tandem_ric.errors import InputError
+from tandem_ric.errors import PluginError
 
 
 class Decision(NamedTuple):
+    """A tick's measurements, the claims made from them, and the control in force after it."""
+
     usage: Usage
     claims: Claims
     control: Control
 
 
 class Controller:
-    """Call `decide` and then `review` for each tick. The control can be sent between the two."""
+    """Call `decide` and then `review` for each tick. The control can be sent between the two.
 
-    def __init__(self, node: NodeInfo, slicer: Slicer, oracle: Oracle = allocate) -> None:
+    Attributes:
+        on_fault: If it is set, a slicer or oracle that fails is reported to it, and a built-in
+            rule decides that tick. If not, the error is raised.
+        fault: The last such failure, in words.
+    """
+
+    def __init__(
+        self, node: NodeInfo, slicer: Slicer, oracle: Oracle = allocate, pool: Pool | None = None
+    ) -> None:
+        """`pool` has the other nodes that summed rates may cover. By default there are none."""
         self.node = node
         self._oracle = oracle
         self.slicer = slicer
         self.attainment = Attainment(Objectives(node))
+        self._member = PoolMember(node, self.attainment, pool or Pool())
         self.ledger = Ledger(node)
         self.tally = Tally(node)
         self.meter = Meter(node)
         self.latest: Decision | None = None
+        self.on_fault: Callable[[str, Exception], None] | None = None
+        self.fault: str | None = None
 
     @property
     def objectives(self) -> Objectives:
@@ -45,37 +73,64 @@ class Controller:
 
     def enforce(self, statements: Iterable[Statement]) -> None:
         """Replace all that is asked of this node. Statements about other nodes are ignored."""
-        self.attainment.switch_to(Objectives(self.node, statements))
+        self.amend(self.objectives.places, statements)
 
     def amend(self, withdrawn: Iterable[Statement], added: Iterable[Statement]) -> None:
         self.attainment.switch_to(self.objectives.amended(withdrawn, added))
+        self._member.split()
 
     def decide(self, indication: Indication) -> Control:
-        """Split PRBs among slices, and each slice's among its UEs, for the next tick."""
+        """Split PRBs among slices, and each slice's among its UEs, for the next tick.
+
+        Between a node's control periods, this returns the control that is still in force.
+        """
         usage = self.measure(indication)
-        return self.grant(usage, self.slicer.claim(usage, self.attainment))
+        claims = self._claim(usage)
+        period_ticks = self.node.capabilities.control_period_ticks
+        if self.latest and 0 < indication.tick - self.latest.control.tick < period_ticks:
+            self.latest = self.latest._replace(usage=usage)
+            return self.latest.control
+        return self.grant(usage, claims)
 
     def measure(self, indication: Indication) -> Usage:
         """The first half of `decide`, for training, where claims come from outside."""
-        usage = self.meter.measure(indication)
-        if self.objectives.any_sla:
-            self.attainment.record(usage)
+        usage, goals = self.meter.measure(indication), self.objectives
+        if goals.pooled:
+            self._member.add_demand(usage)
+        if goals.any_sla:
+            self.attainment.add(usage)
+            if goals.pooled and self.attainment.any_closed:
+                self._member.publish()
         return usage
 
     def grant(self, usage: Usage, claims: Claims) -> Control:
-        """The second half of `decide`."""
-        goals, capacity, indication = self.objectives, self.node.prbs, usage.indication
-        bounds = (
-            floor_prbs(goals.min_prbs, goals.max_prbs, indication.ue_count, capacity),
-            goals.max_prbs,
+        """The second half of `decide`. The claims must have passed `check_claims`."""
+        goals, indication, links = self.objectives, usage.indication, usage.links
+        if claims.no_ric:
+            control = replace(local_control(self.node, indication.ue_id), tick=indication.tick)
+            self.latest = Decision(usage, claims, control)
+            return control
+        need_prbs = usage.ue_need_prbs
+        if goals.any_limit:
+            limits_kbps = goals.max_ue_kbps, goals.max_slice_kbps
+            need_prbs = links.members.limited(usage.ue_need_kbps, *limits_kbps) / links.kbps_per_prb
+        quota, shared = divide_cells(
+            (claims.prbs, claims.rank),
+            (goals.min_prbs, goals.max_prbs),
+            (indication.ue_count, links.members.starts, need_prbs),
+            self.node.prbs,
         )
-        # Kernels do not check indices, and a slicer may be a user's own.
-        if {claims.prbs.shape, claims.rank.shape, claims.scheduler.shape} != {self.node.shape}:
-            raise InputError(f"a slicer's claims must have shape {self.node.shape}")
-        quota = settle(claims.prbs, claims.rank, usage.need_prbs, bounds, capacity)
-        scheduler = claims.scheduler
-        if goals.any_pinned:
-            scheduler = np.where(goals.scheduler == UNPINNED, scheduler, goals.scheduler)
+        scheduler = self._schedulers(claims)
+        if self._oracle is allocate:
+            ue_prbs = allocate(scheduler, quota.astype(np.float64), need_prbs, links)
+        else:
+            # The node cannot run a user's rule, so none of the quota is left to its scheduler.
+            shared[:] = 0
+            try:
+                ue_prbs = self._ask_oracle(scheduler, quota, need_prbs, usage)
+            except Exception as error:
+                claims = claims._replace(guard=self._fail("oracle", error, Guard.ORACLE_FAILED))
+                ue_prbs = allocate(scheduler, quota.astype(np.float64), need_prbs, links)
         control = Control(
             tick=indication.tick,
             quota_prbs=quota,
@@ -86,9 +141,8 @@ class Controller:
             max_ue_kbps=goals.max_ue_kbps,
             protected_kbps=self.attainment.protected_kbps(),
             ue_id=indication.ue_id,
-            ue_prbs=self._oracle(
-                scheduler, quota.astype(np.float64), usage.ue_need_prbs, usage.links
-            ),
+            ue_prbs=ue_prbs,
+            shared_prbs=shared,
         )
         self.latest = Decision(usage, claims, control)
         return control
@@ -98,5 +152,40 @@ class Controller:
         assert self.latest, "decide comes first"
         usage, claims, control = self.latest
         reports = self.ledger.observe(usage)
-        self.tally.add(usage, control, claims.guard, reports)
+        self.tally.add(usage, claims, control, reports)
         return reports
+
+    def _claim(self, usage: Usage) -> Claims:
+        try:
+            claims = self.slicer.claim(usage, self.attainment)
+            check_claims(claims, self.node.shape)
+        except Exception as error:
+            is_nan = isinstance(error, NotFiniteError)
+            reason = Guard.OUTPUT_NOT_FINITE if is_nan else Guard.SLICER_FAILED
+            guard = self._fail("slicer", error, reason)
+            return PriorityRule().claim(usage, self.attainment)._replace(guard=guard)
+        return claims
+
+    def _schedulers(self, claims: Claims) -> Ints:
+        if ControlKind.SCHEDULER not in self.node.capabilities.controls:
+            return np.full(self.node.shape, BEST_EFFORT_SCHEDULER.value)
+        pinned, claimed = self.objectives.scheduler, claims.scheduler.astype(np.int64, copy=False)
+        return (
+            np.where(pinned == UNPINNED, claimed, pinned) if self.objectives.any_pinned else claimed
+        )
+
+    def _ask_oracle(self, scheduler: Ints, quota: Ints, need_prbs: Floats, usage: Usage) -> Floats:
+        shares = self._oracle(scheduler, quota.astype(np.float64), need_prbs, usage.links)
+        shares = np.asarray(shares, dtype=np.float64)
+        if fault := fault_in_shares(shares, quota, usage.links.members):
+            raise PluginError(f"the oracle's result cannot be used: {fault}")
+        return shares
+
+    def _fail(self, part: str, error: Exception, reason: Guard) -> Ints:
+        """Return the guard (2, C) under which a rule takes over, or raise if none may."""
+        if not self.on_fault:
+            raise error
+        is_worded = isinstance(error, PluginError)
+        self.fault = str(error) if is_worded else f"the {part} raised {error!r}"
+        self.on_fault(self.fault, error)
+        return np.full(self.node.prbs.shape, reason.value)

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import NamedTuple
 
 from tandem_ric.core.arrays import Floats, Ints
+
+NO_CQI = -1
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +28,7 @@ class Scores:
 
 @dataclass(frozen=True, slots=True)
 class Indication:
-    """A node's report on one tick."""
+    """A node's report on one tick. A value that was not measured is NaN, or for a CQI `NO_CQI`."""
 
     tick: int
     ue_count: Ints  # (C, S)
@@ -33,7 +36,7 @@ class Indication:
     cqi: Ints  # (U,)
     served_kbps: Floats  # (2, U)
     buffer_kbit: Floats  # (2, U), at the end of the tick
-    delay_ms: Floats  # (2, U), NaN for a UE that had nothing to send
+    delay_ms: Floats  # (2, U); a UE that had nothing to send has none
     used_prbs: Floats  # (2, C, S)
     levels: Ints  # (C, 2), the signal in force
     demand: Demand | None = None
@@ -54,6 +57,13 @@ class Control:
     protected_kbps: Floats  # demand that the signal must leave alone
     ue_id: Ints  # (U,)
     ue_prbs: Floats  # (2, U), the oracle's shares
+    # The part of the quota that nobody claimed. A node with a scheduler of its own pools it.
+    shared_prbs: Ints | None = None
+
+    @property
+    def prioritised_prbs(self) -> Ints:
+        """The part of the quota that is the slice's whenever it needs it."""
+        return self.quota_prbs if self.shared_prbs is None else self.quota_prbs - self.shared_prbs
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +87,17 @@ class Cause(StrEnum):
     WRONG_STATE = "message-not-compatible-with-receiver-state"
     RESOURCE_LIMIT = "ric-resource-limit"
     FUNCTION_NOT_SUPPORTED = "ran-function-not-supported"
+    CONTROL_FAILED = "control-failed-to-execute"
+    UNSPECIFIED = "unspecified"
+
+
+class ControlOutcome(NamedTuple):
+    """A node's answer to a control or a signal: what it applied, or why it applied nothing."""
+
+    request: Control | Signal
+    applied: Control | Signal | None = None  # None if it is as requested, or was refused
+    cause: Cause | None = None
+    detail: str = ""
 
 
 class RefusalError(Exception):

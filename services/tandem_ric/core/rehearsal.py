@@ -4,16 +4,20 @@ They compile the kernels, which would otherwise stall the first real tick, and t
 own learner or slicer fail at start-up if it is going to.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
+from tandem_ric.core.control.context import NodeContext
 from tandem_ric.core.controller import Controller
-from tandem_ric.core.messages import Control, Demand, Indication, Scores
+from tandem_ric.core.messages import ControlOutcome, Demand, Indication, Scores
 from tandem_ric.core.radio.link import rate_table
 from tandem_ric.core.radio.oracle import Oracle, allocate
+from tandem_ric.core.signals.agent import SignalAgent
 from tandem_ric.core.signals.catalogue import MakeLearner
 from tandem_ric.core.signals.ledger import signal_space
 from tandem_ric.core.slicing.rules import Slicer
-from tandem_ric.core.slicing.statements import Metric, Scope, Sla
+from tandem_ric.core.slicing.statements import Metric, RateLimit, Scope, Sla, Statement
 from tandem_ric.core.topology import Direction, NodeInfo, Plmn, SliceId, TrackingArea
 
 _PLMN = Plmn("001", "01")
@@ -54,19 +58,24 @@ def indication(tick: int) -> Indication:
     )
 
 
-def rehearse(slicer: Slicer, make_learner: MakeLearner, oracle: Oracle = allocate) -> Control:
-    """Run the loop without a cell, and return its last control."""
-    controller, space = Controller(NODE, slicer, oracle), signal_space(NODE)
-    learner = make_learner(space, np.random.default_rng(0))
-    controller.enforce(
-        Sla(Scope(slice_id), Direction.DOWNLINK, metric, 100, probability=0.9, window_ms=200)
-        for slice_id, metric in zip(NODE.slice_ids, Metric, strict=True)
-    )
+def rehearse(slicer: Slicer, make_learner: MakeLearner, oracle: Oracle = allocate) -> None:
+    """Run the loop without a cell, under a statement of each kind that has kernels of its own."""
+    context, space = NodeContext(Controller(NODE, slicer, oracle)), signal_space(NODE)
+    agent = SignalAgent(make_learner(space, np.random.default_rng(0)), space)
+    first, second = map(Scope, NODE.slice_ids)
+    rate = Sla(first, Direction.DOWNLINK, Metric.THROUGHPUT, 100, probability=0.9, window_ms=200)
+    context.amend([], [rate, replace(rate, scope=second, metric=Metric.DELAY)])
+    later: list[Statement] = [
+        replace(rate, scope=second, pooled=True, admitted=1),
+        RateLimit(first, Direction.DOWNLINK, 500, pooled=True),
+    ]
     for tick in range(_ROUNDS * NODE.round_ticks):
+        if tick == _ROUNDS:
+            context.amend([], later)
         if tick % NODE.round_ticks == 0:
-            controller.ledger.shrink(learner.propose(np.ones(space, dtype=bool)).region)
-        control = controller.decide(indication(tick))
-        for report in controller.review():
-            learner.learn(report)
-    learner.beliefs()
-    return control
+            context.controller.ledger.shrink(agent.propose().region)
+        if control := context.on_indication(indication(tick)):
+            context.on_outcome(ControlOutcome(control))
+        for report in context.after_send():
+            agent.learn(report)
+    agent.learner.beliefs()

@@ -1,13 +1,15 @@
 """A run's results as plain values, the same for `simulate` and for the live xApp."""
 
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from tandem_ric.core.arrays import ratio
 from tandem_ric.core.controller import Controller
-from tandem_ric.core.slicing.statements import Metric
+from tandem_ric.core.slicing.fulfilment import worst_attainment
+from tandem_ric.core.slicing.statements import Metric, Sla
 from tandem_ric.core.topology import Direction
 
 
@@ -22,11 +24,15 @@ class SlaSummary:
 
     direction: str
     metric: str
-    threshold: float  # the mean per cell, in `unit`
+    threshold: float  # in `unit`: the sum if it is `summed`, or else the mean per cell
     unit: str
     target: float
-    attained: float | None  # None until a window has ended
-    windows: int
+    attained: float | None  # of the sum, or else of the worst cell; None if it is unknown
+    windows: int  # those judged: of the sum, or else of all cells
+    unknown: int  # those that could not be judged
+    summed: bool
+    cells: int
+    cells_missed: int  # below the target; 0 if it is `summed`
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +42,8 @@ class SliceSummary:
     name: str
     target: float | None
     attained: float | None
-    dl_kbps: float
-    ul_kbps: float
+    dl_kbps: float | None
+    ul_kbps: float | None
     dl_delay_ms: float | None
     ul_delay_ms: float | None
     slas: list[SlaSummary]
@@ -45,60 +51,87 @@ class SliceSummary:
 
 @dataclass(frozen=True, slots=True)
 class Summary:
+    """A node's results since it connected. What was not measured is None."""
+
     ticks: int
     rounds: int
     mean_utility: float | None  # over cells and rounds, of the mean score of the UEs that gave one
     dl_load: float | None  # PRBs wanted over capacity
     ul_load: float | None
-    guard_share: float  # of decisions, those that the priority rule made in DUAC's place
+    guard_share: float  # of decisions, those that a built-in rule made in the slicer's place
     slices: list[SliceSummary]
+    refused_controls: int
+    plugin_fault: str | None  # why the slicer or oracle last failed
 
 
-def _slas(controller: Controller, slice_index: int) -> list[SlaSummary]:
-    goals, attainment = controller.objectives, controller.attainment
-    slas = []
-    for metric in Metric:
-        for direction in Direction:
-            targets = goals.probability[metric, direction, :, slice_index]
-            for target in np.unique(targets[targets > 0]):
-                at = (metric, direction, targets == target, slice_index)
-                windows = int(attainment.windows[at].sum())
-                sla = SlaSummary(
-                    direction=direction.name.lower(),
-                    metric=metric.name.lower(),
-                    threshold=float(goals.threshold[at].mean()),
-                    unit="ms" if metric is Metric.DELAY else "kbit/s",
-                    target=float(target),
-                    attained=float(attainment.met[at].sum() / windows) if windows else None,
-                    windows=windows,
-                )
-                slas.append(sla)
+def _slas(controller: Controller) -> list[list[SlaSummary]]:
+    """Return each slice's SLAs. Those that hold in each cell are one entry for each target."""
+    goals, record = controller.objectives, controller.attainment.record
+    attained = record.attained(goals.probability)
+    groups: defaultdict[tuple[int, int, int, float, Sla | None], list[int]] = defaultdict(list)
+    for at in zip(*(index.tolist() for index in goals.has_sla.nonzero()), strict=True):
+        (metric, direction, cell, s), sla = at, goals.sla[at]
+        groups[metric, direction, s, sla.probability, sla if goals.summed[at] else None].append(
+            cell
+        )
+
+    slas: list[list[SlaSummary]] = [[] for _ in controller.node.slice_ids]
+    for key in sorted(groups, key=lambda key: key[:4]):
+        (metric, direction, s, target, summed), cells = key, groups[key]
+        at = metric, direction, cells[:1] if summed else cells, s
+        summary = SlaSummary(
+            direction=Direction(direction).name.lower(),
+            metric=Metric(metric).name.lower(),
+            threshold=float(summed.threshold if summed else goals.threshold[at].mean()),
+            unit="ms" if metric == Metric.DELAY else "kbit/s",
+            target=target,
+            attained=number_or_none(worst_attainment(attained[at], record.unknown[at], target)),
+            windows=int(record.windows[at].sum()),
+            unknown=int(record.unknown[at].sum()),
+            summed=bool(summed),
+            cells=len(cells),
+            cells_missed=0 if summed else int((attained[at] < target).sum()),
+        )
+        slas[s].append(summary)
     return slas
+
+
+def _slack(sla: SlaSummary) -> float:
+    """Order SLAs so that one that is missed comes first, and then one that is unknown."""
+    return -math.ulp(0) if sla.attained is None else sla.attained - sla.target
 
 
 def summarise(controller: Controller) -> Summary:
     tally = controller.tally
     kpis = tally.overall
     served_kbps = kpis.served_kbps.sum(axis=1)
-    delay_ms = ratio(np.nansum(kpis.delay_ms * kpis.served_kbps, axis=1), served_kbps, empty=np.nan)
+    waited = np.nansum(kpis.delay_ms * kpis.carried_kbit, axis=1)
+    delay_ms = ratio(waited, kpis.carried_kbit.sum(axis=1), empty=np.nan)
     slices = []
-    for s, name in enumerate(controller.node.slice_names):
-        slas = _slas(controller, s)
-        worst = min(slas, key=lambda sla: (sla.attained or 0) - sla.target, default=None)
+    for s, slas in enumerate(_slas(controller)):
+        worst = min(slas, key=_slack, default=None)
         slices.append(
             SliceSummary(
-                name=name,
+                name=controller.node.slice_names[s],
                 target=worst.target if worst else None,
                 attained=worst.attained if worst else None,
-                dl_kbps=float(served_kbps[0, s]),
-                ul_kbps=float(served_kbps[1, s]),
+                dl_kbps=number_or_none(served_kbps[0, s]),
+                ul_kbps=number_or_none(served_kbps[1, s]),
                 dl_delay_ms=number_or_none(delay_ms[0, s]),
                 ul_delay_ms=number_or_none(delay_ms[1, s]),
                 slas=slas,
             )
         )
     scores = tally.score_count.sum()
-    mean_utility = float(tally.score_sum.sum() / scores) if scores else None
     dl_load, ul_load = map(number_or_none, tally.mean_load.mean(axis=0))
-    guard_share = float(tally.guarded_ticks.mean()) / max(tally.ticks, 1)
-    return Summary(tally.ticks, tally.rounds, mean_utility, dl_load, ul_load, guard_share, slices)
+    return Summary(
+        ticks=tally.ticks,
+        rounds=tally.rounds,
+        mean_utility=float(tally.score_sum.sum() / scores) if scores else None,
+        dl_load=dl_load,
+        ul_load=ul_load,
+        guard_share=float(tally.guarded_ticks.mean()) / max(tally.ticks, 1),
+        slices=slices,
+        refused_controls=tally.refused_controls,
+        plugin_fault=controller.fault,
+    )

@@ -4,29 +4,49 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints, ratio
+from tandem_ric.core.arrays import Floats, Ints, kernel, ratio
+from tandem_ric.core.capabilities import ControlKind
 from tandem_ric.core.messages import Control
 from tandem_ric.core.signals.rounds import RoundReport
-from tandem_ric.core.slicing.rules import Guard
+from tandem_ric.core.slicing.rules import Claims, Guard
 from tandem_ric.core.topology import NodeInfo
-from tandem_ric.core.usage import Usage
+from tandem_ric.core.usage import Unknown, Usage
+
+# For each of the fields of `Kpis` that is a mean over ticks, the bit that makes a tick unknown.
+_UNKNOWN = (Unknown.WANTED.value, Unknown.OFFERED.value, Unknown.SERVED.value, 0, 0)
+_MEANS = len(_UNKNOWN)
 
 
 @dataclass(frozen=True, slots=True)
 class Kpis:
-    """Means per tick over some span. Shapes are (2, C, S)."""
+    """Means over those ticks of a span that had a value; NaN if none had. Shapes are (2, C, S)."""
 
     wanted_kbps: Floats
     offered_kbps: Floats
     served_kbps: Floats
     used_prbs: Floats
     quota_prbs: Floats
-    delay_ms: Floats  # by volume; NaN if there was no data
+    delay_ms: Floats  # weighted by data
+    carried_kbit: Floats  # the total of that data
 
     @classmethod
-    def from_sums(cls, sums: Floats, ticks: int) -> "Kpis":
-        wanted, offered, served, used, quota, waited, carried = sums / max(ticks, 1)
-        return cls(wanted, offered, served, used, quota, ratio(waited, carried, empty=np.nan))
+    def from_sums(cls, sums: Floats) -> "Kpis":
+        """Take totals and their weights, shape (2, 6, 2, C, S)."""
+        wanted, offered, served, used, quota, delay = ratio(sums[0], sums[1], empty=np.nan)
+        return cls(wanted, offered, served, used, quota, delay, sums[1, _MEANS].copy())
+
+
+@kernel
+def _add_tick(
+    sums: Floats, values: tuple[Floats, ...], delay: tuple[Floats, Floats], unknown: Ints
+) -> None:
+    for d, c, s in np.ndindex(unknown.shape):
+        for row in range(_MEANS):
+            if not (unknown[d, c, s] & _UNKNOWN[row] or np.isnan(values[row][d, c, s])):
+                sums[0, row, d, c, s] += values[row][d, c, s]
+                sums[1, row, d, c, s] += 1
+        sums[0, _MEANS, d, c, s] += delay[0][d, c, s]
+        sums[1, _MEANS, d, c, s] += delay[1][d, c, s]
 
 
 class Tally:
@@ -35,67 +55,75 @@ class Tally:
     Attributes:
         recent: KPIs of the last whole round.
         report: That round's report.
-        scheduler: The schedulers last chosen, shape (2, C, S).
+        scheduler: The schedulers last chosen, shape (2, C, S); None if the node takes none.
         guard: The `Guard` of the last decision, shape (2, C).
+        has_ended_round: Whether that round ended with the last tick, or just before it.
+        refused_controls: How many controls the node refused.
     """
 
     def __init__(self, node: NodeInfo) -> None:
-        self._round_ticks = node.round_ticks
-        self.ticks = self.rounds = self._ticks_in_round = 0
-        self._run_sums, self._round_sums = np.zeros((2, 7, *node.shape))
-        self.recent = Kpis.from_sums(self._round_sums, 0)
+        self._node = node
+        self.ticks = self.rounds = self.refused_controls = 0
+        self._open_round: int | None = None
+        self.has_ended_round = False
+        self._run_sums, self._round_sums = np.zeros((2, 2, _MEANS + 1, *node.shape))
+        self._no_quota = np.full(node.shape, np.nan)
+        self.recent = Kpis.from_sums(self._round_sums)
         self.report: RoundReport | None = None
-        self.scheduler: Ints = np.zeros(node.shape, dtype=np.int64)
+        self.scheduler: Ints | None = None
         self.ue_count: Ints = np.zeros(node.shape[1:], dtype=np.int64)
         self.guard = np.zeros_like(node.prbs)
         self.score_sum, self.score_count, self.guarded_ticks = np.zeros((3, node.shape[1]))
-        self._load_sum = np.zeros((node.shape[1], 2))
+        self._load_sum, self._load_count = np.zeros((2, node.shape[1], 2))
 
     @property
     def overall(self) -> Kpis:
         """KPIs since the node connected."""
-        return Kpis.from_sums(*self.mark())
+        return Kpis.from_sums(self.mark())
 
-    def mark(self) -> tuple[Floats, int]:
+    def mark(self) -> Floats:
         """Return this moment, for `since`."""
-        return self._run_sums + self._round_sums, self.ticks
+        sums: Floats = self._run_sums + self._round_sums
+        return sums
 
-    def since(self, mark: tuple[Floats, int]) -> Kpis:
-        sums, ticks = self.mark()
-        return Kpis.from_sums(sums - mark[0], ticks - mark[1])
+    def since(self, mark: Floats) -> Kpis:
+        return Kpis.from_sums(self.mark() - mark)
 
     @property
     def mean_load(self) -> Floats:
-        """PRBs wanted over capacity in the whole rounds so far, shape (C, 2)."""
-        return self._load_sum / (self.rounds or np.nan)
+        """PRBs wanted over capacity in the whole rounds whose load is known, shape (C, 2)."""
+        return ratio(self._load_sum, self._load_count, empty=np.nan)
 
     def add(
-        self, usage: Usage, control: Control, guard: Ints | None, reports: list[RoundReport]
+        self, usage: Usage, claims: Claims, control: Control, reports: list[RoundReport]
     ) -> None:
+        indication, self.has_ended_round = usage.indication, False
+        number = indication.tick // self._node.round_ticks
+        if self._open_round not in (None, number):  # its last tick was lost
+            self._end_round(reports)
+        self._open_round = number
         self.ticks += 1
-        self._ticks_in_round += 1
-        self.scheduler, self.ue_count = control.scheduler, usage.indication.ue_count
-        self.guard[:] = Guard.OFF if guard is None else guard
+        controls = () if claims.no_ric else self._node.capabilities.controls
+        self.scheduler = control.scheduler if ControlKind.SCHEDULER in controls else None
+        self.ue_count = indication.ue_count
+        self.guard[:] = Guard.OFF if claims.guard is None else claims.guard
         self.guarded_ticks += self.guard.any(axis=0)
-        self._round_sums += (
-            usage.wanted_kbps,
-            usage.offered_kbps,
-            usage.served_kbps,
-            usage.indication.used_prbs,
-            control.quota_prbs,
-            usage.waited_ms_kbit,
-            usage.carried_kbit,
-        )
+        quota = control.quota_prbs if ControlKind.QUOTA in controls else self._no_quota
+        rates = usage.wanted_kbps, usage.offered_kbps, usage.served_kbps
+        prbs = (np.ascontiguousarray(part, np.float64) for part in (indication.used_prbs, quota))
+        delay = usage.waited_ms_kbit, usage.carried_kbit
+        _add_tick(self._round_sums, (*rates, *prbs), delay, usage.unknown)
         for report in reports:
             self.score_sum += np.nan_to_num(report.score)
             self.score_count += ~np.isnan(report.score)
-        if (control.tick + 1) % self._round_ticks == 0:
-            self._end_round(reports[-1])
+        if self._node.ends_round(indication.tick):
+            self._end_round(reports)
 
-    def _end_round(self, report: RoundReport) -> None:
-        self.rounds += 1
-        self.report = report
-        self._load_sum += report.load
-        self.recent = Kpis.from_sums(self._round_sums, self._ticks_in_round)
+    def _end_round(self, reports: list[RoundReport]) -> None:
+        self.report = next(r for r in reversed(reports) if r.round == self._open_round)
+        self.rounds, self._open_round, self.has_ended_round = self.rounds + 1, None, True
+        self._load_sum += np.nan_to_num(self.report.load)
+        self._load_count += ~np.isnan(self.report.load)
+        self.recent = Kpis.from_sums(self._round_sums)
         self._run_sums += self._round_sums
-        self._round_sums[:] = self._ticks_in_round = 0
+        self._round_sums[:] = 0

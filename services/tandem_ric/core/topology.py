@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 from tandem_ric.core.arrays import Floats, Ints
+from tandem_ric.core.capabilities import Capabilities
 
 Rat = Literal["nr", "lte"]
 
@@ -28,12 +29,23 @@ class Plmn(NamedTuple):
     mnc: str
 
 
-class SliceId(NamedTuple):
-    """An S-NSSAI within a network. `sd` is six lower-case hex digits."""
-
+class _SliceId(NamedTuple):
     plmn: Plmn
     sst: int
     sd: str | None = None
+
+
+class SliceId(_SliceId):
+    """An S-NSSAI within a network. `sd` becomes six lower-case hex digits, or None.
+
+    FFFFFF is reserved for "no SD" (3GPP TS 23.003, 28.4.2), so it names the same slice as None.
+    """
+
+    __slots__ = ()
+
+    def __new__(cls, plmn: Plmn, sst: int, sd: str | None = None) -> Self:
+        sd = (sd or "ffffff").lower()
+        return super().__new__(cls, plmn, sst, None if sd == "ffffff" else sd)
 
     def __str__(self) -> str:
         sd = f" sd {self.sd}" if self.sd else ""
@@ -46,6 +58,9 @@ class CellId(NamedTuple):
     plmn: Plmn
     rat: Rat
     number: int
+
+    def __str__(self) -> str:
+        return f"cell {self.number} in {self.plmn.mcc}/{self.plmn.mnc}"
 
 
 class TrackingArea(NamedTuple):
@@ -73,6 +88,7 @@ class NodeInfo:
     tick_ms: int
     round_ticks: int
     num_levels: int
+    capabilities: Capabilities = Capabilities()  # noqa: RUF009 (it is frozen)
 
     @cached_property
     def tick_s(self) -> float:
@@ -100,6 +116,7 @@ class NodeInfo:
             "rat": self.rat,
             "cells": self.cell_numbers,
             "slices": [{"name": name, "sst": id_.sst, "sd": id_.sd} for name, id_ in slices],
+            "capabilities": self.capabilities.plain(),
         }
 
     @cached_property

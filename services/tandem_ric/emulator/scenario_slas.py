@@ -5,21 +5,19 @@ import logging
 from tandem_ric.errors import InputError, UnreachableError
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.a1.slices import SliceTailSla, tail_sla_json
-from tandem_ric.interfaces.a1.types import TAIL_SLA
+from tandem_ric.interfaces.a1.types import SCENARIO_PREFIX, TAIL_SLA
 from tandem_ric.scenario.world import World
 
 log = logging.getLogger(__name__)
 
-PREFIX = "scenario."
-
 
 def post_slas(a1: A1Client, world: World) -> bool:
     """Replace what earlier scenarios left on these cells. Return False if A1 did not answer."""
-    stem = f"{PREFIX}{world.node.node_id}."
+    stem = f"{SCENARIO_PREFIX}{world.node.node_id}."
     wanted = {f"{stem}{index}": tail_sla_json(sla) for index, sla in enumerate(world.slas)}
     try:
         for policy_id in a1.policy_ids(TAIL_SLA):
-            if not policy_id.startswith(PREFIX):
+            if not policy_id.startswith(SCENARIO_PREFIX):
                 continue
             policy = a1.get(TAIL_SLA, policy_id)
             cells = SliceTailSla.model_validate(policy).scope.plain().cells or ()

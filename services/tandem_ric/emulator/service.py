@@ -44,8 +44,12 @@ async def run_emulator(
     async def describe() -> dict[str, object]:
         return facts | {"ticks": world.cells.tick}
 
+    def post() -> bool:
+        # Until the xApp has accepted this node, its cells and their SLAs may be another's.
+        return node.connected and post_slas(a1, world)
+
     def keep_posting() -> None:
-        while not (stop.wait(_RETRY_S) or post_slas(a1, world)):
+        while not (stop.wait(_RETRY_S) or post()):
             pass
 
     def emulate() -> None:
@@ -55,7 +59,7 @@ async def run_emulator(
         with node:
             runner = Runner(world, node, pace, stop)
             runner.connect()
-            if not post_slas(a1, world):
+            if not post():
                 threading.Thread(target=keep_posting, daemon=True).start()
             runner.run()
 

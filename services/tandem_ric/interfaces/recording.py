@@ -15,6 +15,7 @@ from safetensors import SafetensorError
 
 from tandem_ric.core.arrays import Arrays, ratio
 from tandem_ric.core.controller import Controller
+from tandem_ric.core.usage import Unknown
 from tandem_ric.errors import InputError
 from tandem_ric.folders import make_folder, new_numbered_folder
 from tandem_ric.validation import describe
@@ -46,19 +47,18 @@ def _step(controller: Controller) -> Arrays:
     assert controller.latest, "a tick has passed"
     (usage, _, control), tally, goals = controller.latest, controller.tally, controller.objectives
     seen, attainment = usage.indication, controller.attainment
-    ended = tally.report if (seen.tick + 1) % controller.node.round_ticks == 0 else None
-    judged = attainment.closed & (attainment.windows > 0)
+    ended = tally.report if tally.has_ended_round else None
     reals = {
-        "wanted_kbps": usage.wanted_kbps,
-        "offered_kbps": usage.offered_kbps,
-        "served_kbps": usage.served_kbps,
-        "buffer_kbit": usage.buffer_kbit,
+        "wanted_kbps": usage.where_known(usage.wanted_kbps, Unknown.WANTED),
+        "offered_kbps": usage.where_known(usage.offered_kbps, Unknown.OFFERED),
+        "served_kbps": usage.where_known(usage.served_kbps, Unknown.SERVED),
+        "buffer_kbit": usage.where_known(usage.buffer_kbit, Unknown.BUFFER),
         "delay_ms": ratio(usage.waited_ms_kbit, usage.carried_kbit, empty=np.nan),
-        "prbs_per_kbps": usage.prbs_per_kbps,
+        "prbs_per_kbps": usage.where_known(usage.prbs_per_kbps, Unknown.CQI),
         "used_prbs": seen.used_prbs,
         "sla_threshold": goals.threshold,
         "sla_target": goals.probability,
-        "sla_coverage": np.where(judged, attainment.coverage, np.nan),
+        "sla_coverage": np.where(attainment.judged, attainment.coverage, np.nan),
         "score": ended.score if ended else np.full(len(seen.levels), np.nan),
     }
     counts = {

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tandem_ric.core.arrays import Arrays
+from tandem_ric.core.signals.agent import SignalAgent
 from tandem_ric.core.signals.catalogue import MakeLearner
 from tandem_ric.core.signals.ledger import signal_space
 from tandem_ric.core.signals.rounds import Proposal, SignalLearner
@@ -45,7 +46,7 @@ class Pupil:
 
     Attributes:
         rounds: How many scores each cell has learned from, shape (C,).
-        num_learned, num_missed: Reports since this object was made.
+        num_learned, num_missed: Reports with a score, and lost ones, since this object was made.
         unreadable: Why a cell's stored state could not be restored, by the cell's index. Such a
             cell learns in memory only, until it is reset.
     """
@@ -53,6 +54,7 @@ class Pupil:
     def __init__(self, node: NodeInfo, method: Method) -> None:
         self.node, self._method = node, method
         self.learner = method.start(node)
+        self._agent = SignalAgent(self.learner, signal_space(node))
         self.cursor = Cursor()
         self.orders = Orders()
         cells = len(node.cell_numbers)
@@ -110,7 +112,7 @@ class Pupil:
             self.unsaved = True
             self.unreadable = {i: why for i, why in self.unreadable.items() if not forget[i]}
         bounds = np.minimum([cell.bounds for cell in cells], self.node.num_levels - 1)
-        self._lowest, self._highest = bounds[:, 0], bounds[:, 1]
+        self._agent.lowest, self._agent.highest = bounds[:, 0], bounds[:, 1]
         self._paused = np.array([cell.mode == "paused" for cell in cells])
         self.orders, self._proposal = orders, None
 
@@ -129,10 +131,10 @@ class Pupil:
                 return False  # the node came back with other cells, and gets a new pupil
             report = report_of(entry)
             score = np.where(self._paused, np.nan, report.score)
-            self.learner.learn(dataclasses.replace(report, score=score))
+            self._agent.learn(dataclasses.replace(report, score=score))
             self.rounds += ~np.isnan(score)
             self.score = report.score
-            self.num_learned += 1
+            self.num_learned += not np.isnan(score).all()
             self.num_missed += entry.sequence - self._seen_of(status) - 1
             self.cursor = Cursor(session=status.session, sequence=entry.sequence)
             self._proposal, self.unsaved = None, True
@@ -141,11 +143,7 @@ class Pupil:
     def proposal(self) -> Proposal:
         """Return the signal to post. It changes only with new reports or orders."""
         if self._proposal is None:
-            level = np.arange(self.node.num_levels)
-            allowed = (self._lowest[..., None] <= level) & (level <= self._highest[..., None])
-            chosen = self.learner.propose(allowed)
-            levels = np.clip(chosen.levels, self._lowest, self._highest)
-            self._proposal = dataclasses.replace(chosen, levels=levels)
+            self._proposal = self._agent.propose()
         return self._proposal
 
     def views(self, indices: range) -> list[dict[str, Any]]:
@@ -158,8 +156,8 @@ class Pupil:
                 "learner": self._method.name,
                 "mode": self.orders.of(cell).mode,
                 "levels": levels[index].tolist(),
-                "lowest": self._lowest[index].tolist(),
-                "highest": self._highest[index].tolist(),
+                "lowest": self._agent.lowest[index].tolist(),
+                "highest": self._agent.highest[index].tolist(),
                 "rounds": int(self.rounds[index]),
                 "last_score": number_or_none(self.score[index]),
                 "unreadable_state": self.unreadable.get(index),

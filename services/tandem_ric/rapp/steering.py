@@ -11,7 +11,7 @@ from urllib.parse import urlencode
 from pydantic import ValidationError
 from pydantic_core import to_json
 
-from tandem_ric.errors import InputError
+from tandem_ric.errors import InputError, PluginError
 from tandem_ric.interfaces.a1.signals import SignalStatus, signal_json
 from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL, policy_path
 from tandem_ric.interfaces.http.caller import Answer, Caller
@@ -69,6 +69,8 @@ class Steering:
         while True:
             try:
                 await self._step()
+            except PluginError:
+                raise  # trying again would only hide it
             except (InputError, ValidationError) as error:
                 metrics.A1_FAILURES.inc()
                 log.warning("node %s: A1 failed: %s", self.pupil.node.node_id, error)

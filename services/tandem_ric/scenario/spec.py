@@ -108,7 +108,9 @@ class Scenario(Table):
         names = [s.name for s in self.slices]
         self.applications()
         _refuse_repeats("slice name", names)
-        _refuse_repeats("slice (sst, sd)", ((s.sst, s.sd and s.sd.lower()) for s in self.slices))
+        plmn = topology.Plmn(self.mcc, self.mnc)
+        slice_ids = (topology.SliceId(plmn, s.sst, s.sd) for s in self.slices)
+        _refuse_repeats("slice (sst, sd)", ((id_.sst, id_.sd) for id_ in slice_ids))
         if sum(cell.count for cell in self.cells) > topology.MAX_CELLS:
             raise ValueError(f"cells: a node has at most {topology.MAX_CELLS} cells")
         _refuse_repeats("cell id", self.cell_numbers())

@@ -31,7 +31,7 @@ def describe_node(scenario: Scenario) -> NodeInfo:
         area=TrackingArea(plmn, scenario.tac.lower()),
         rat=scenario.rat,
         cell_numbers=tuple(scenario.cell_numbers()),
-        slice_ids=tuple(SliceId(plmn, s.sst, s.sd and s.sd.lower()) for s in scenario.slices),
+        slice_ids=tuple(SliceId(plmn, s.sst, s.sd) for s in scenario.slices),
         slice_names=tuple(s.name for s in scenario.slices),
         prbs=np.array([[cell.dl_prbs for cell in cells], [cell.ul_prbs for cell in cells]]),
         kbps_per_prb=rate_table(scenario.rat),

@@ -1,11 +1,14 @@
 """The A1-P v2 server."""
 
+import asyncio
 from contextlib import suppress
 from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from pydantic_core import from_json, to_json
 
+from tandem_ric.core.slicing.statements import Sla
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.schema import draft07, inline_schema
 from tandem_ric.interfaces.a1.signals import ControlSignal
@@ -23,15 +26,18 @@ from tandem_ric.interfaces.sdl import SdlError
 from tandem_ric.interfaces.sdl.records import UnreadableError
 from tandem_ric.interfaces.security import Security
 from tandem_ric.xapp.book import ConflictError
-from tandem_ric.xapp.network import Verdict
+from tandem_ric.xapp.fulfilment import Row, fulfilment_of, sla_rows
 from tandem_ric.xapp.notifier import check_destination
 from tandem_ric.xapp.policy import Policy, PolicyRecord, policy_key, split_key
 from tandem_ric.xapp.relay import Relay
 from tandem_ric.xapp.replica import Replication
 from tandem_ric.xapp.ric import Ric
 from tandem_ric.xapp.signal_desk import Posting
+from tandem_ric.xapp.status import Verdict
 
 MAX_POLICY_ID_LENGTH = 256
+# A status waits this long for a node's answer: two ticks of 100 ms, or another replica's heartbeat.
+_PENDING_S, _POLL_S = 1.5, 0.02
 
 TypeId = Annotated[str, Path(examples=list(POLICY_TYPES))]
 Destination = Annotated[str | None, Query(alias="notificationDestination")]
@@ -158,23 +164,22 @@ class A1Api:
         found = await self._find(request, type_id, policy_id)
         if isinstance(found, Response):
             return found
-        verdict, signal = (
-            self._verdict(found),
-            found.pin if isinstance(found, Policy) else found.signal,
-        )
-        if signal:
+        verdict = await self._verdict(found)
+        if signal := found.pin if isinstance(found, Policy) else found.signal:
             return _json(self._ric.signal_status(signal.scope.node_id, verdict))
         return _json(status_json(verdict.reason))
 
     async def explain_policy(self, request: Request, type_id: TypeId, policy_id: str) -> Response:
-        """A policy's status in words, and who set it when. A1's own status has no room for it."""
+        """What A1's status has no room for: its words, who set the policy, and its fulfilment."""
         found = await self._find(request, type_id, policy_id)
         if isinstance(found, Response):
             return found
-        verdict = self._verdict(found)
-        facts = {"explanation": verdict.explanation}
+        verdict = await self._verdict(found)
+        facts: dict[str, object] = {"explanation": verdict.explanation}
         if isinstance(found, Policy):
             facts |= {"updatedBy": found.record.updated_by, "updatedAt": found.record.updated_at}
+            if slas := [sla for sla in found.statements if isinstance(sla, Sla)]:
+                facts["fulfilment"] = await self._fulfilment(found, slas)
         return _json(status_json(verdict.reason) | facts)
 
     async def delete_policy(self, request: Request, type_id: TypeId, policy_id: str) -> Response:
@@ -189,10 +194,37 @@ class A1Api:
         audit.info("%s deleted %s", requester(request), key)
         return Response(status_code=204)
 
-    def _verdict(self, found: Policy | Posting) -> Verdict:
-        if isinstance(found, Policy):
-            return self._ric.enforcer.verdict(found)
-        return self._ric.desk.verdict(found)
+    async def _verdict(self, found: Policy | Posting) -> Verdict:
+        """Give the nodes a moment to answer, so that a status read right after a write is final."""
+        if isinstance(found, Posting):
+            return self._ric.desk.verdict(found)
+        enforcer = self._ric.enforcer
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_PENDING_S):
+                while (verdict := enforcer.verdict(found)).is_pending:  # noqa: ASYNC110
+                    await asyncio.sleep(_POLL_S)
+        if verdict.is_pending:
+            enforcer.notify_again(found)
+        return verdict
+
+    async def _fulfilment(self, policy: Policy, slas: list[Sla]) -> Row:
+        ric, named = self._ric, list(split_key(policy.key))
+        node_ids = [node.node_id for node, _ in ric.enforcer.network.covered_by(policy)]
+        reports = await self._replication.reports_on([n for n in node_ids if n not in ric.sessions])
+        rows = {
+            node_id: [row for row in report["slas"] if row["policy"] == named]
+            if report.get("policy_revision", -1) >= policy.record.revision
+            else []
+            for node_id, report in reports.items()
+        }
+        for session in filter(None, map(ric.sessions.get, node_ids)):
+            if session.is_fresh:
+                which = np.isin(session.controller.objectives.sla, np.array(slas))
+                own = sla_rows(session.controller, ric.enforcer.names, which)
+                rows[session.node.node_id] = list(own)
+        left_out = [node_id for node_id, own in rows.items() if not own]
+        every_row = [row for own in rows.values() for row in own]
+        return fulfilment_of(every_row, max(sla.probability for sla in slas), left_out)
 
     def _holder(self, request: Request, key: str) -> str | None:
         stored = key in self._ric.book.policies

@@ -9,7 +9,7 @@ from typing import Any
 
 import grpc
 
-from tandem_ric.core.messages import Cause, RefusalError
+from tandem_ric.core.messages import Cause, Control, RefusalError, Signal
 from tandem_ric.interfaces.e2 import codec
 from tandem_ric.interfaces.e2 import e2_pb2 as pb
 from tandem_ric.interfaces.e2.setup import decode_setup, setup_to_text
@@ -24,12 +24,15 @@ _STALLED_S = 5.0
 # When behind, how long to look for a newer indication, and how many to skip before deciding anyway.
 _LOOK_AHEAD_S = 0.001
 _MOST_SKIPPED = 50
-_MOST_AWAITED = 256
-_CAUSES = frozenset(Cause)
+_MOST_AWAITED = 32
 
 
 class NodeLeftError(Exception):
     """The node ended its side of the stream."""
+
+
+def _procedure(request: Control | Signal) -> str:
+    return "signal" if isinstance(request, Signal) else "control"
 
 
 class NodeStream:
@@ -38,7 +41,7 @@ class NodeStream:
         self._writing = asyncio.Lock()  # gRPC allows one write at a time
         self._request_id = 0
         self._last_control_id: int | None = None
-        self._awaited: dict[int, str] = {}  # the procedure of each request with no outcome yet
+        self._awaited: dict[int, Control | Signal] = {}  # the requests with no outcome yet
         self._reading: asyncio.Task[pb.NodeMessage] | None = None
 
     async def run(self) -> None:
@@ -80,6 +83,7 @@ class NodeStream:
         if not message.HasField("setup"):
             raise RefusalError(Cause.WRONG_STATE, "the first message must be a setup request")
         setup, node = message.setup, decode_setup(message.setup)
+        self._ric.check_room_for(node)  # a node takes the subscription request for acceptance
         request = pb.SubscriptionRequest(reporting_period_ms=node.tick_ms)
         await self._write(pb.RicMessage(subscription=request))
         message = await self._read()
@@ -104,12 +108,13 @@ class NodeStream:
             async with asyncio.timeout(_STALLED_S), self._writing:
                 pass
 
-    def _request(self, procedure: str) -> int:
+    def _request(self, request: Control | Signal) -> int:
         """Return the id for a request that is owed an outcome."""
         self._request_id += 1
         if len(self._awaited) >= _MOST_AWAITED:
-            metrics.OUTCOMES.labels(self._awaited.pop(next(iter(self._awaited))), "none").inc()
-        self._awaited[self._request_id] = procedure
+            oldest = self._awaited.pop(next(iter(self._awaited)))
+            metrics.OUTCOMES.labels(_procedure(oldest), "none").inc()
+        self._awaited[self._request_id] = request
         return self._request_id
 
     async def _refuse(self, refusal: RefusalError, who: str) -> None:
@@ -119,8 +124,9 @@ class NodeStream:
 
     async def _send_signals(self, session: Session) -> None:
         while True:
-            signal = codec.encode_signal(await session.signals.next_signal())
-            await self._write(pb.RicMessage(request_id=self._request("signal"), signal=signal))
+            signal = await session.next_signal()
+            request_id, message = self._request(signal), codec.encode_signal(signal)
+            await self._write(pb.RicMessage(request_id=request_id, signal=message))
 
     async def _answer(self, session: Session) -> None:
         due: deque[pb.NodeMessage] = deque()
@@ -178,39 +184,39 @@ class NodeStream:
         self._take_outcomes(session, message)
         with suppress(RefusalError):
             for group in message.indication.scores:
-                session.hold(object(), codec.decode_scores(group, session.node)[0])
+                session.context.hold(object(), codec.decode_scores(group, session.node)[0])
 
     async def _decide(self, session: Session, message: pb.NodeMessage) -> None:
         began_s = time.perf_counter()
         is_late = not self._answers_last_control(message)
         try:
-            seen, num_mended = codec.decode_indication(message.indication, session.node)
-            reply = codec.encode_control(session.decide(seen))
-            reply.request_id = self._last_control_id = self._request("control")
+            indication, num_impossible = codec.decode_indication(message.indication, session.node)
+            if control := session.context.on_indication(indication):
+                reply = codec.encode_control(control)
+                reply.request_id = self._last_control_id = self._request(control)
+            else:
+                reply = pb.RicMessage(no_control=pb.NoControl(tick=indication.tick))
             session.decision_s = time.perf_counter() - began_s
             await self._write(reply)
         finally:
             self._take_outcomes(session, message)
-        if session.review():
+        if session.after_send():
             self._ric.announce(session.node.node_id)
         metrics.INDICATIONS.inc()
         metrics.DECISION.observe(session.decision_s)
         if is_late:
             metrics.LATE.inc()
-        if num_mended:
-            detail = f"tick {seen.tick} had {num_mended} impossible values, which were left out"
+        if num_impossible:
+            detail = f"tick {indication.tick} had {num_impossible} impossible values, now unknown"
             raise RefusalError(Cause.SEMANTIC_ERROR, detail)
 
     def _take_outcomes(self, session: Session, message: pb.NodeMessage) -> None:
-        for outcome in message.outcomes:
-            if not (procedure := self._awaited.pop(outcome.request_id, None)):
+        for answer in message.outcomes:
+            if not (request := self._awaited.pop(answer.request_id, None)):
                 continue
-            result, refusal = "applied", None
-            if outcome.HasField("failure"):
-                # A label must not take whatever text a node sends.
-                cause = outcome.failure.cause
-                result = cause if cause in _CAUSES else "unspecified"
-                refusal = f"{result}: {outcome.failure.detail[:200]}"
-                log.warning("node %s refused a %s: %s", session.node.node_id, procedure, refusal)
-            metrics.OUTCOMES.labels(procedure, result).inc()
-            session.refusals[procedure] = refusal
+            outcome, procedure = codec.decode_outcome(answer, request), _procedure(request)
+            session.context.on_outcome(outcome)
+            metrics.OUTCOMES.labels(procedure, outcome.cause or "applied").inc()
+            if outcome.cause:
+                refusal = session.node.node_id, procedure, outcome.cause, outcome.detail
+                log.warning("node %s refused a %s: %s: %s", *refusal)

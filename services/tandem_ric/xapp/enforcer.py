@@ -2,25 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from typing import Literal
 
 from tandem_ric.core.slicing.statements import Statement
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.a1.status import Reason
+from tandem_ric.interfaces.sdl.roster import Evidence
 from tandem_ric.xapp.book import PolicyBook, Shelf
-from tandem_ric.xapp.network import Network, Verdict
+from tandem_ric.xapp.network import Network
 from tandem_ric.xapp.policy import Policy
 from tandem_ric.xapp.session import Session
+from tandem_ric.xapp.status import Verdict, evidence_of, judge, lacking
 from tandem_ric.xapp.store import Change
 
-_GIVING_WAY = Verdict(
-    "OTHER_REASON",
-    "still applied, but a cell keeps missing its SLA; check the cell's capacity, the slice's rate "
-    "limits and maximum ratio, and other slices' minimum ratios and SLAs",
-)
+
+def _node_wide(evidence: Evidence | None) -> object:
+    return evidence and (evidence.is_silent, evidence.control, evidence.pin)
 
 
 class Enforcer:
-    """Told of each change in policies or nodes, it touches only what that change can affect."""
+    """Told of each change in policies, nodes or evidence, it touches only what that can affect.
+
+    Attributes:
+        names: Each statement's policy key, and its place in that policy.
+        revision: The newest of the policies that it has been given.
+        evidence: By node, as of the last `observe`.
+    """
 
     def __init__(
         self,
@@ -30,70 +37,102 @@ class Enforcer:
     ) -> None:
         self.network = Network()
         self._book, self._sessions, self._on_status = book, sessions, on_status
-        self._reasons: dict[str, Reason | None] = {}
-        self._failing: set[str] = set()
-        # Replicas speak of a statement by its policy's key and its place in that policy.
+        self._reasons: dict[str, Reason | Literal["untold"] | None] = {}  # as subscribers know them
+        self._pending: set[str] = set()
         self.names: dict[Statement, tuple[str, int]] = {}
+        self.revision = 0
+        self.evidence: dict[str, Evidence] = {}
 
     def verdict(self, policy: Policy) -> Verdict:
-        return self._with_record(policy, self.network.judge(policy))
+        """Return a policy's status, from the newest evidence that this replica has."""
+        covered = self.network.covered_by(policy)
+        evidence = {
+            node.node_id: found for node, _ in covered if (found := self._evidence_on(node.node_id))
+        }
+        return self.network.objection(policy) or judge(policy, covered, evidence)
 
-    def _with_record(self, policy: Policy, verdict: Verdict) -> Verdict:
-        return _GIVING_WAY if not verdict.reason and policy.key in self._failing else verdict
+    def _evidence_on(self, node_id: str) -> Evidence | None:
+        session = self._sessions.get(node_id)
+        return self.own_evidence(session) if session else self.evidence.get(node_id)
+
+    def own_evidence(self, session: Session) -> Evidence:
+        return evidence_of(session, self.names, self.revision)
+
+    def notify_again(self, policy: Policy) -> None:
+        """Pass on a policy's status once it is next known, even if it has not changed."""
+        self._reasons[policy.key] = "untold"
+        self._pending.add(policy.key)
 
     def policies_changed(self, changes: list[Change]) -> None:
         for old, new in changes:
             if old and not new:
                 self._reasons.pop(old.key, None)
-            if old and (not new or old.statements != new.statements):
-                self._failing.discard(old.key)
             for statement in old.statements if old else ():
                 self.names.pop(statement, None)
         for _, new in changes:
             if new:
                 self.names |= {s: (new.key, index) for index, s in enumerate(new.statements)}
+                self.revision = max(self.revision, new.record.revision)
         self._reconcile(changes)
 
     def nodes_changed(self, nodes: Mapping[str, NodeInfo | None]) -> None:
         """Take nodes that came, changed or (as None) left."""
-        shelves: list[Shelf] = [None, *nodes]
-        for node_id, node in nodes.items():
-            for version in filter(None, (self.network.replace(node_id, node), node)):
-                shelves += version.cell_index
-        self._reconcile((policy, policy) for policy in self._book.on(*shelves))
+        earlier = [self.network.replace(node_id, node) for node_id, node in nodes.items()]
+        self.evidence = {name: known for name, known in self.evidence.items() if name not in nodes}
+        self._reconcile((policy, policy) for policy in self._near([*earlier, *nodes.values()]))
 
-    def set_failing(self, keys: set[str]) -> None:
-        """Take the policies whose SLAs some cell keeps missing."""
-        changed, self._failing = keys ^ self._failing, keys
-        for policy in filter(None, map(self._book.policies.get, changed)):
-            self._note_status(policy, self.verdict(policy))
+    def observe(self, evidence: dict[str, Evidence]) -> None:
+        """Take the evidence on every node, and pass on each status that it changes."""
+        earlier, self.evidence = self.evidence, evidence
+        keys, self._pending, changed = self._pending, set(), []
+        for node_id, now in evidence.items():
+            was = earlier.get(node_id)
+            if _node_wide(now) != _node_wide(was):
+                changed.append(self.network.nodes.get(node_id))
+            elif was:
+                keys |= {key for key, _ in now.policies.items() ^ was.policies.items()}
+        keys |= {policy.key for policy in self._near(changed)}
+        for policy in filter(None, map(self._book.policies.get, keys)):
+            covered = self.network.covered_by(policy)
+            self._note(policy, self.network.objection(policy) or judge(policy, covered, evidence))
+
+    def _near(self, nodes: Iterable[NodeInfo | None]) -> list[Policy]:
+        """Return the policies that may concern any of these nodes."""
+        shelves: list[Shelf] = [s for n in nodes if n for s in (None, n.node_id, *n.cell_index)]
+        return self._book.on(*dict.fromkeys(shelves))
 
     def _reconcile(self, changes: Iterable[Change]) -> None:
         wanted: defaultdict[Session, dict[Statement, bool]] = defaultdict(dict)
         pinned_nodes = set()
         for old, new in changes:
-            applies = False
-            if new:
-                verdict = self.network.judge(new)
-                applies = verdict.reason is None
-                self._note_status(new, self._with_record(new, verdict))
-            for policy, keep in ((old, False), (new, applies)):
+            objection = self.network.objection(new) if new else None
+            if new and objection:
+                self._reasons.setdefault(new.key, objection.reason)  # a first status is no change
+                self._note(new, objection)
+            elif new:
+                self._pending.add(new.key)
+            for policy, applies in ((old, False), (new, not objection)):
                 if policy and policy.pin:
                     pinned_nodes.add(policy.pin.scope.node_id)
-                for session in self._sessions_under(policy):
-                    for statement in policy.statements if policy else ():
-                        wanted[session][statement] = keep or wanted[session].get(statement, False)
+                elif policy:
+                    for session in self._sessions_under(policy):
+                        keep, own = applies and not lacking(policy, session.node), wanted[session]
+                        own |= {s: keep or own.get(s, False) for s in policy.statements}
         for session, statements in wanted.items():
             session.amend(statements)
         for node_id in pinned_nodes & self._sessions.keys():
-            pins = (p.pin for p in self._book.on(node_id) if not self.network.judge(p).reason)
-            self._sessions[node_id].signals.pin(next(pins, None))
+            pins = (p.pin for p in self._book.on(node_id) if not self.network.objection(p))
+            self._sessions[node_id].pin(next(pins, None))
 
-    def _sessions_under(self, policy: Policy | None) -> list[Session]:
-        covered = self.network.within(policy.scope) if policy and policy.scope else []
+    def _sessions_under(self, policy: Policy) -> list[Session]:
+        covered = self.network.covered_by(policy)
         return [s for node, _ in covered if (s := self._sessions.get(node.node_id))]
 
-    def _note_status(self, policy: Policy, verdict: Verdict) -> None:
-        if self._reasons.setdefault(policy.key, verdict.reason) != verdict.reason:
-            self._reasons[policy.key] = verdict.reason
+    def _note(self, policy: Policy, verdict: Verdict) -> None:
+        if verdict.is_pending:
+            self._pending.add(policy.key)
+            return
+        # A policy that was accepted is taken to be enforced until its subscriber hears otherwise.
+        earlier, self._reasons[policy.key] = self._reasons.get(policy.key), verdict.reason
+        if earlier != verdict.reason:
             self._on_status(policy, verdict.reason)

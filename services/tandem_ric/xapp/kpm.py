@@ -1,19 +1,19 @@
 """Measurements under their E2SM-KPM names, each with its unit. "No value" is never zero."""
 
 import asyncio
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tandem_ric.core.arrays import Floats
+from tandem_ric.core.messages import NO_CQI
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.rules import Guard
-from tandem_ric.core.slicing.statements import Metric, Statement
 from tandem_ric.core.tally import Kpis
-from tandem_ric.core.topology import Direction
 from tandem_ric.interfaces.e2 import e2_pb2 as pb
-from tandem_ric.xapp.policy import split_key
+from tandem_ric.xapp.enforcer import Enforcer
+from tandem_ric.xapp.fulfilment import sla_rows
 from tandem_ric.xapp.session import Session
 
 _QUEUED_REPORTS = 8
@@ -27,7 +27,8 @@ class Measure(NamedTuple):
 
 
 THROUGHPUT = Measure(("DRB.UEThpDl", "DRB.UEThpUl"), "kbit/s")
-DELAY = Measure(("DRB.RlcSduDelayDl", "DRB.RlcDelayUl"), "ms")
+RLC_DELAY = Measure(("DRB.RlcSduDelayDl", "DRB.RlcDelayUl"), "0.1 ms")  # as in TS 28.552
+DELAY = Measure(("TANDEM.DelayDl", "TANDEM.DelayUl"), "ms")
 USED = Measure(("RRU.PrbUsedDl", "RRU.PrbUsedUl"), "PRB")
 QUOTA = Measure(("TANDEM.PrbQuotaDl", "TANDEM.PrbQuotaUl"), "PRB")
 WANTED = Measure(("TANDEM.WantedThpDl", "TANDEM.WantedThpUl"), "kbit/s")
@@ -35,7 +36,6 @@ OFFERED = Measure(("TANDEM.OfferedThpDl", "TANDEM.OfferedThpUl"), "kbit/s")
 BUFFER = Measure(("TANDEM.BufferDl", "TANDEM.BufferUl"), "kbit")
 
 Column = tuple[str, str, Floats]  # name, unit, values
-Names = Mapping[Statement, tuple[str, int]]  # see `Enforcer.names`
 
 
 def _columns(*measured: tuple[Measure, Floats]) -> list[Column]:
@@ -50,6 +50,7 @@ def slice_columns(kpis: Kpis) -> list[Column]:
     """Values have shape (C, S). A slice's throughput is the sum over its UEs."""
     return _columns(
         (THROUGHPUT, kpis.served_kbps),
+        (RLC_DELAY, 10 * kpis.delay_ms),
         (DELAY, kpis.delay_ms),
         (USED, kpis.used_prbs),
         (QUOTA, kpis.quota_prbs),
@@ -58,40 +59,19 @@ def slice_columns(kpis: Kpis) -> list[Column]:
     )
 
 
-def _slas(session: Session, names: Names) -> Iterator[dict[str, Any]]:
-    attainment, goals = session.controller.attainment, session.controller.objectives
-    where = np.nonzero(goals.has_sla)
-    columns = goals.threshold, goals.probability, attainment.windows, attainment.met
-    values = (column[where].tolist() for column in (*columns, session.breaches.recent))
-    policies = {sla: split_key(names[sla][0]) for sla in goals.places if sla in names}
-    for sla, metric, direction, cell, slice_index, *numbers in zip(
-        goals.sla[where], *(index.tolist() for index in where), *values, strict=True
-    ):
-        yield {
-            "policy": policies.get(sla),  # its type and id
-            "window_ms": sla.window_ms,
-            "cell": session.node.cell_numbers[cell],
-            "slice": session.node.slice_names[slice_index],
-            "direction": Direction(direction).name.lower(),
-            "metric": Metric(metric).name.lower(),
-            "unit": DELAY.unit if metric == Metric.DELAY else THROUGHPUT.unit,
-            **dict(zip(("threshold", "target", "windows", "met", "recent"), numbers, strict=True)),
-        }
-
-
-def node_report(session: Session, names: Names) -> dict[str, Any]:
+def node_report(session: Session, enforcer: Enforcer) -> dict[str, Any]:
     """Return a node's last whole round. Arrays go by cell, then by slice or direction."""
     node, tally, signals = session.node, session.controller.tally, session.signals
     schedulers = np.array([scheduler.name.lower().replace("_", "-") for scheduler in Scheduler])
     guards = np.array([None if guard is Guard.OFF else guard.name.lower() for guard in Guard])
-    report, columns = tally.report, slice_columns(tally.recent)
+    report, chosen, columns = tally.report, tally.scheduler, slice_columns(tally.recent)
     return {
         **node.identity(),
-        "tick": session.tick,
+        "tick": session.context.tick,
         "tick_ms": node.tick_ms,
         "round_ticks": node.round_ticks,
         "signal_levels": node.num_levels,
-        "signal": "pinned" if signals.pinned else "expired" if signals.expired else "live",
+        "signal": "pinned" if signals.is_pinned else "expired" if signals.expired else "live",
         "round": report.round if report else None,
         "prbs": node.prbs.T.tolist(),
         "ues": tally.ue_count.tolist(),
@@ -99,13 +79,14 @@ def node_report(session: Session, names: Names) -> dict[str, Any]:
         "levels": report.levels.tolist() if report else None,
         "score": report.score.tolist() if report else None,
         "guard": guards[tally.guard.T].tolist(),
-        "schedulers": schedulers[tally.scheduler.transpose(1, 2, 0)].tolist(),
+        "schedulers": None if chosen is None else schedulers[chosen.transpose(1, 2, 0)].tolist(),
         "decision_ms": 1000 * session.decision_s,
         "measurements": {
             name: {"unit": unit, "values": values.tolist() if report else None}
             for name, unit, values in columns
         },
-        "slas": list(_slas(session, names)),
+        "slas": list(sla_rows(session.controller, enforcer.names)),
+        "policy_revision": enforcer.revision,
     }
 
 
@@ -123,17 +104,21 @@ class KpmFeed:
         self._session, self._period_ticks, self._per_ue = session, period_ticks, per_ue
         self._mark = session.controller.tally.mark()
         self._sequence = 0
+        self._ended: int | None = None  # how many periods had, by the last tick
         self.reports: asyncio.Queue[pb.KpmReport] = asyncio.Queue(_QUEUED_REPORTS)
 
     def after_tick(self) -> None:
         session, tally = self._session, self._session.controller.tally
-        if (session.tick + 1) % self._period_ticks:
+        tick = session.context.tick
+        earlier, self._ended = self._ended, (tick + 1) // self._period_ticks
+        # A period whose last tick was lost ends with the next one that comes.
+        if (tick + 1) % self._period_ticks and earlier in (None, self._ended):
             return
         kpis, self._mark = tally.since(self._mark), tally.mark()
         self._sequence += 1
         if not self.reports.full():
             records = [*self._slice_records(kpis), *(self._ue_records() if self._per_ue else ())]
-            report = pb.KpmReport(sequence=self._sequence, tick=session.tick, records=records)
+            report = pb.KpmReport(sequence=self._sequence, tick=tick, records=records)
             self.reports.put_nowait(report)
 
     def _slice_records(self, kpis: Kpis) -> Iterator[pb.KpmRecord]:
@@ -150,9 +135,12 @@ class KpmFeed:
         assert latest, "a tick has passed"
         seen, members = latest.usage.indication, latest.usage.links.members
         columns = _columns(
-            (THROUGHPUT, seen.served_kbps), (DELAY, seen.delay_ms), (BUFFER, seen.buffer_kbit)
+            (THROUGHPUT, seen.served_kbps),
+            (RLC_DELAY, 10 * seen.delay_ms),
+            (DELAY, seen.delay_ms),
+            (BUFFER, seen.buffer_kbit),
         )
-        columns.append(("TANDEM.Cqi", "index", seen.cqi.astype(float)))
+        columns.append(("TANDEM.Cqi", "index", np.where(seen.cqi == NO_CQI, np.nan, seen.cqi)))
         for ue, ue_id in enumerate(seen.ue_id.tolist()):
             yield pb.KpmRecord(
                 cell_id=node.cell_numbers[members.cell[ue]],

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from prometheus_client import Counter, Gauge, Histogram
 
 from tandem_ric.core.arrays import Floats
+from tandem_ric.core.slicing.fulfilment import Fulfilment
 from tandem_ric.core.slicing.statements import Metric
 from tandem_ric.core.topology import Direction, NodeInfo
 from tandem_ric.interfaces.http.exposition import LATENCY_BUCKETS_S, Family, label_sets
 from tandem_ric.xapp.session import Session
 
-INDICATIONS = Counter("tandem_xapp_indications", "Indications answered with a control.")
+INDICATIONS = Counter("tandem_xapp_indications", "Indications that were answered.")
 SHED = Counter("tandem_xapp_indications_shed", "Indications that gave way to a newer one.")
 LATE = Counter("tandem_xapp_controls_late", "Controls that the node's next tick did not wait for.")
 OUTCOMES = Counter(
@@ -65,6 +66,12 @@ def _threshold(session: Session, metric: Metric) -> Floats:
     return thresholds
 
 
+def _violated(session: Session) -> Floats:
+    controller = session.controller
+    states = controller.attainment.record.fulfilment(controller.objectives.probability)
+    return np.where(states == Fulfilment.UNKNOWN, np.nan, states == Fulfilment.VIOLATED)
+
+
 def _of_report(session: Session, field: str) -> NDArray[Any]:
     values: NDArray[Any] = getattr(session.controller.tally.report, field).T
     return values
@@ -73,7 +80,7 @@ def _of_report(session: Session, field: str) -> NDArray[Any]:
 # A kbit is 125 bytes: Prometheus names use base units.
 _FAMILIES: dict[Family, Callable[[Session], NDArray[Any]]] = {
     Family("tandem_node_signal_stale", "1 if the node has no pinned or unexpired signal."): (
-        lambda s: np.array(float(s.signals.expired and not s.signals.pinned))
+        lambda s: np.array(float(s.signals.expired and not s.signals.is_pinned))
     ),
     Family("tandem_cell_score", "The mean of UEs' scores for the last round."): (
         lambda s: _of_report(s, "score")
@@ -84,7 +91,7 @@ _FAMILIES: dict[Family, Callable[[Session], NDArray[Any]]] = {
     Family("tandem_cell_signal_level", "The level in force in the last round."): (
         lambda s: _of_report(s, "levels")
     ),
-    Family("tandem_cell_guard", "0 while the slicer decides, else why the priority rule does."): (
+    Family("tandem_cell_guard", "0 while the slicer decides, else why a built-in rule does."): (
         lambda s: s.controller.tally.guard
     ),
     Family("tandem_slice_served_bytes_per_second", "Throughput in the last round."): (
@@ -116,6 +123,12 @@ _FAMILIES: dict[Family, Callable[[Session], NDArray[Any]]] = {
     ),
     Family("tandem_sla_windows_met_total", "Windows in which the SLA held."): (
         lambda s: _of_slas(s, s.controller.attainment.met)
+    ),
+    Family("tandem_sla_windows_unknown_total", "Windows that lacked the measurements to judge."): (
+        lambda s: _of_slas(s, s.controller.attainment.record.unknown)
+    ),
+    Family("tandem_sla_violated", "1 if chance cannot explain its misses; absent if unknown."): (
+        lambda s: _of_slas(s, _violated(s))
     ),
 }
 

@@ -1,22 +1,14 @@
 """The nodes that are connected to any replica, and whether a policy can be enforced on them."""
 
 from collections import defaultdict
-from typing import NamedTuple
 
 import numpy as np
 
 from tandem_ric.core.slicing.statements import Metric, Scope, Sla
 from tandem_ric.core.topology import CellId, NodeInfo
 from tandem_ric.interfaces.a1.signals import ControlSignal
-from tandem_ric.interfaces.a1.status import Reason
 from tandem_ric.xapp.policy import Policy
-
-
-class Verdict(NamedTuple):
-    """Why a policy is not enforced, or no reason if it is, and the same in words."""
-
-    reason: Reason | None
-    explanation: str
+from tandem_ric.xapp.status import Coverage, Verdict
 
 
 class Network:
@@ -37,19 +29,31 @@ class Network:
                 self._holders[cell].add(node_id)
         return old
 
-    def within(self, scope: Scope) -> list[tuple[NodeInfo, list[int]]]:
+    def taken_cell(self, node: NodeInfo) -> tuple[CellId, str] | None:
+        """Return one of the node's cells that another node has, and that node's id."""
+        holders = ((c, name) for c in node.cell_index for name in self._holders.get(c, ()))
+        return next(((cell, name) for cell, name in holders if name != node.node_id), None)
+
+    def covered_by(self, policy: Policy) -> Coverage:
+        if policy.scope:
+            return self.within(policy.scope)
+        node = policy.pin and self.nodes.get(policy.pin.scope.node_id)
+        return [(node, [])] if node else []
+
+    def within(self, scope: Scope) -> Coverage:
         """Return each node that has cells in scope, with their indices."""
         names = {name for cell in scope.cells or () for name in self._holders.get(cell, ())}
         near = [self.nodes[name] for name in names] if scope.cells else self.nodes.values()
         return [(node, cells) for node in near if (cells := scope.cells_of(node))]
 
-    def judge(self, policy: Policy) -> Verdict:
+    def objection(self, policy: Policy) -> Verdict | None:
+        """Say why no node is given this policy, if none is."""
         if policy.pin:
-            return self.judge_signal(policy.pin)
+            return self.objection_to_signal(policy.pin)
         assert policy.scope, "a policy is about a node or a slice"
         if policy.unsupported:
             objectives = " and ".join(policy.unsupported)
-            why = f"{objectives} would need admission control, so none of this policy is applied"
+            why = f"Tandem cannot enforce {objectives}, so none of this policy is applied"
             return Verdict("STATEMENT_NOT_APPLICABLE", why)
         if not (covered := self.within(policy.scope)):
             return Verdict("SCOPE_NOT_APPLICABLE", self._why_out_of_scope(policy.scope))
@@ -64,10 +68,9 @@ class Network:
                         "none of this policy is applied"
                     )
                     return Verdict("STATEMENT_NOT_APPLICABLE", why)
-        num_cells = sum(len(cells) for _, cells in covered)
-        return Verdict(None, f"applied in {num_cells} cell{'s' * (num_cells != 1)}")
+        return None
 
-    def judge_signal(self, signal: ControlSignal) -> Verdict:
+    def objection_to_signal(self, signal: ControlSignal) -> Verdict | None:
         node_id = signal.scope.node_id
         if not (node := self.nodes.get(node_id)):
             return Verdict("SCOPE_NOT_APPLICABLE", f"node {node_id!r} is not connected")
@@ -77,7 +80,7 @@ class Network:
         if max(map(max, signal.levels)) >= node.num_levels:
             why = f"levels: this node's go up to {node.num_levels - 1}"
             return Verdict("STATEMENT_NOT_APPLICABLE", why)
-        return Verdict(None, f"applied on node {node_id!r}")
+        return None
 
     def _why_out_of_scope(self, scope: Scope) -> str:
         if not self.nodes:

@@ -57,7 +57,7 @@ def add_node_routes(app: FastAPI, ric: Ric, replication: Replication, relay: Rel
     async def last_round(session: Connected) -> Response:
         if not session.is_fresh:
             raise HTTPException(503, "the node is connected, but is not reporting")
-        body = to_json(node_report(session, ric.enforcer.names), inf_nan_mode="null")
+        body = to_json(node_report(session, ric.enforcer), inf_nan_mode="null")
         return Response(body, media_type="application/json")
 
     @router.get("/{node_id}/summary")
@@ -70,6 +70,7 @@ def add_node_routes(app: FastAPI, ric: Ric, replication: Replication, relay: Rel
     @router.get("/{node_id}/ues/{ue_id}/signal")
     async def signal(session: Connected, ue_id: int) -> SignalView:
         seen, cell = _locate(session, ue_id)
+        session.context.on_signal_read()
         downlink, uplink = seen.levels[cell].tolist()
         node = session.node
         round_number = seen.tick // node.round_ticks
@@ -91,7 +92,9 @@ def add_node_routes(app: FastAPI, ric: Ric, replication: Replication, relay: Rel
         oldest = max(newest - REMEMBERED_ROUNDS + 2, 0)
         if not oldest <= report.round <= newest:
             raise InputError(f"round: only rounds {oldest} to {newest} can be scored now")
+        if not session.controller.ledger.remembers(report.round):
+            raise InputError(f"round: the node reported no tick of round {report.round}")
         scores = Scores(report.round, np.array([cell]), np.array([report.score]))
-        session.hold((ue_id, report.round), scores)
+        session.context.hold((ue_id, report.round), scores)
 
     app.include_router(router)

@@ -1,12 +1,13 @@
 """An A1 policy as the xApp holds it."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any, Self
 from urllib.parse import quote, unquote
 
 from pydantic_core import to_json
 
-from tandem_ric.core.slicing.statements import Scope, Statement
+from tandem_ric.core.slicing.statements import Scope, Sla, Statement
 from tandem_ric.interfaces.a1.signals import ControlSignal
 from tandem_ric.interfaces.a1.slices import SliceSlaTarget
 from tandem_ric.interfaces.a1.types import parse_policy
@@ -26,13 +27,31 @@ def split_key(key: str) -> tuple[str, str]:
     return type_id, unquote(quoted)
 
 
+def subject_of(statement: Statement) -> str:
+    return f"{statement.direction.name.lower()} {statement.subject}"
+
+
 class PolicyRecord(Record):
-    """A policy as the SDL stores it."""
+    """A policy as the SDL stores it.
+
+    Attributes:
+        revision: Higher than that of every policy written before it.
+        admitted: By subject, each SLA's `Sla.admitted`; 0 if it has no entry.
+    """
 
     policy: dict[str, Any]
     notification_destination: str | None = None
     updated_by: str
     updated_at: str
+    revision: int = 0
+    admitted: dict[str, int] = {}
+
+    def in_order(self, statements: Iterable[Statement]) -> tuple[Statement, ...]:
+        """Give each SLA its place in the order of admission."""
+        return tuple(
+            replace(s, admitted=self.admitted.get(subject_of(s), 0)) if isinstance(s, Sla) else s
+            for s in statements
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,9 +76,9 @@ class Policy:
         if isinstance(body, ControlSignal):
             return cls(key, record, pin=body)
         if isinstance(body, SliceSlaTarget):
-            statements = tuple(body.statements(standard_probability))
+            statements = record.in_order(body.statements(standard_probability))
             return cls(key, record, statements, body.where(), unsupported=body.unsupported())
-        return cls(key, record, tuple(body.statements()), body.scope.plain())
+        return cls(key, record, record.in_order(body.statements()), body.scope.plain())
 
     @property
     def name(self) -> str:

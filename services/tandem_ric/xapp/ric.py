@@ -9,9 +9,11 @@ from tandem_ric.core.controller import Controller
 from tandem_ric.core.messages import Cause, RefusalError
 from tandem_ric.core.radio.oracle import Oracle
 from tandem_ric.core.slicing.model import Model
+from tandem_ric.core.slicing.pooling import Pool
 from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.core.summary import Summary, summarise
 from tandem_ric.core.topology import NodeInfo
+from tandem_ric.interfaces.a1.signals import round_json
 from tandem_ric.interfaces.a1.status import Reason, status_json
 from tandem_ric.interfaces.http.caller import Caller
 from tandem_ric.interfaces.sdl import Sdl
@@ -19,12 +21,11 @@ from tandem_ric.interfaces.security import Security
 from tandem_ric.xapp.book import PolicyBook
 from tandem_ric.xapp.enforcer import Enforcer
 from tandem_ric.xapp.models import ModelStore
-from tandem_ric.xapp.network import Verdict
 from tandem_ric.xapp.notifier import Notifier
 from tandem_ric.xapp.policy import Policy
-from tandem_ric.xapp.pool import DemandPool
 from tandem_ric.xapp.session import Session
 from tandem_ric.xapp.signal_desk import SignalDesk
+from tandem_ric.xapp.status import Verdict
 from tandem_ric.xapp.store import PolicyStore
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ class Ric:
         self._speaks_for_all = False
         self.greeters: list[Callable[[Session], None]] = []
         self.roster_changed = asyncio.Event()
-        self.pool = DemandPool()
+        self.pool = Pool()
         self.book = PolicyBook()
         self.enforcer = Enforcer(self.book, self.sessions, self._status_changed)
         self.desk = SignalDesk(self.sessions, self.enforcer.network)
@@ -75,16 +76,26 @@ class Ric:
     def make_slicer(self) -> Slicer:
         return self._choices.make_slicer(self.models.model)
 
-    def admit(self, node: NodeInfo, setup: str, dialled_at_us: int) -> Session:
-        """Take a node, in place of any earlier connection with its id."""
+    def check_room_for(self, node: NodeInfo) -> None:
+        """Raise `RefusalError` if the node cannot be served beside the others."""
         others = (s.node for node_id, s in self.sessions.items() if node_id != node.node_id)
         if sum(len(n.cell_numbers) for n in (node, *others)) > MAX_CELLS_SERVED:
             detail = f"this xApp serves at most {MAX_CELLS_SERVED} cells"
             raise RefusalError(Cause.RESOURCE_LIMIT, detail)
+        if taken := self.enforcer.network.taken_cell(node):
+            detail = "{} is taken by node {!r}; give this node's cells other ids".format(*taken)
+            raise RefusalError(Cause.SEMANTIC_ERROR, detail)
+
+    def admit(self, node: NodeInfo, setup: str, dialled_at_us: int) -> Session:
+        """Take a node, in place of any earlier connection with its id."""
+        self.check_room_for(node)
         if earlier := self.sessions.get(node.node_id):
             self.supersede(earlier)
-        controller = Controller(node, self.make_slicer(), self._choices.oracle)
-        session = Session(controller, setup, dialled_at_us, self.pool)
+        controller = Controller(node, self.make_slicer(), self._choices.oracle, self.pool)
+        controller.on_fault = lambda fault, error: log.error(
+            "node %s: %s, so a built-in rule decides", node.node_id, fault, exc_info=error
+        )
+        session = Session(controller, setup, dialled_at_us)
         self.sessions[node.node_id] = session
         self.enforcer.nodes_changed({node.node_id: node})
         self.desk.greet(session)
@@ -103,7 +114,8 @@ class Ric:
         session.end("the node left")
         if self.sessions.get(node_id) is not session:
             return
-        del self.sessions[node_id]
+        del self.sessions[node_id], self.pool.listeners[node_id]
+        self.pool.update(node_id, {})
         self.departed.pop(node_id, None)
         self.departed[node_id] = summarise(session.controller)
         if len(self.departed) > _REMEMBERED_DEPARTURES:
@@ -133,12 +145,12 @@ class Ric:
         took_over, self._speaks_for_all = is_turn and not self._speaks_for_all, is_turn
         for policy in self.book.policies.values() if took_over else ():
             if policy.record.notification_destination:
-                self._status_changed(policy, self.enforcer.verdict(policy).reason)
+                self.enforcer.notify_again(policy)
 
     def signal_status(self, node_id: str, verdict: Verdict, after: int = 0) -> dict[str, object]:
         status = status_json(verdict.reason)
         if session := self.sessions.get(node_id):
-            rounds = session.signals.rounds_after(after)
+            rounds = [round_json(*entry) for entry in session.signals.reports_after(after)]
             status |= {"session": session.presence.session, "rounds": rounds}
         return status
 

@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.signals import ControlSignal, unpack_region
 from tandem_ric.xapp.book import ConflictError
-from tandem_ric.xapp.network import Network, Verdict
+from tandem_ric.xapp.network import Network
 from tandem_ric.xapp.policy import split_key
 from tandem_ric.xapp.session import Session
+from tandem_ric.xapp.status import Verdict, verdict_on
 
 MAX_SIGNAL_POLICIES = 20_000
 _BYTES_PER_CELL = 64 * 2**10  # and as much again for the policy itself
@@ -50,29 +51,29 @@ class SignalDesk:
             raise InputError(f"a signal for this node is limited to {most_bytes} bytes now")
         region = unpack_region(posting.signal.region) if posting.signal.region else None
         if session:
-            if (verdict := self._network.judge_signal(posting.signal)).reason:
-                raise InputError(verdict.explanation)
+            if objection := self._network.objection_to_signal(posting.signal):
+                raise InputError(objection.explanation)
             session.controller.ledger.shrink(region)
         posting.signal = posting.signal.model_copy(update={"region": None})  # `text` has it too
         for replaced in filter(None, (other, self.by_key.get(posting.key))):
             self.delete(replaced.key)
         self.by_key[posting.key] = self.by_node[node_id] = posting
         if session:
-            session.signals.post(posting.signal)
+            session.post(posting.signal)
         return is_new
 
     def delete(self, key: str) -> bool:
         if posting := self.by_key.pop(key, None):
             del self.by_node[posting.signal.scope.node_id]
             if session := self._sessions.get(posting.signal.scope.node_id):
-                session.signals.post(None)
+                session.post(None)
         return bool(posting)
 
     def greet(self, session: Session) -> None:
         """Start the signal that was waiting for a node that has just connected."""
         posting = self.by_node.get(session.node.node_id)
-        if posting and not self._network.judge_signal(posting.signal).reason:
-            session.signals.post(posting.signal)
+        if posting and not self._network.objection_to_signal(posting.signal):
+            session.post(posting.signal)
 
     def tidy(self) -> None:
         """Drop postings for nodes that another replica serves, or that stay away."""
@@ -85,14 +86,17 @@ class SignalDesk:
                 self.delete(posting.key)
 
     def verdict(self, posting: Posting) -> Verdict:
-        verdict = self._network.judge_signal(posting.signal)
-        session = self._sessions.get(posting.signal.scope.node_id)
-        if verdict.reason or not session:
-            return verdict
-        if session.signals.pinned:
+        node_id = posting.signal.scope.node_id
+        if objection := self._network.objection_to_signal(posting.signal):
+            return objection
+        if not (session := self._sessions.get(node_id)):
+            return Verdict("OTHER_REASON", "another replica now serves the node; send it again")
+        if session.is_silent:
+            return Verdict("OTHER_REASON", f"node {node_id!r} is silent")
+        if session.signals.is_pinned:
             return Verdict("OTHER_REASON", "a pinned signal overrides it")
         if session.signals.expired:
             return Verdict("OTHER_REASON", "it was not sent again in time, so there is no signal")
-        if refusal := session.refusals.get("signal"):
-            return Verdict("OTHER_REASON", f"the node refused it: {refusal}")
-        return verdict
+        if fault := session.context.signal_fault():
+            return verdict_on(node_id, fault)
+        return Verdict(None, f"applied on node {node_id!r}")

@@ -15,6 +15,7 @@ from tandem_ric.interfaces.a1.types import POLICY_TYPES
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
 from tandem_ric.interfaces.sdl.health import turn_at
 from tandem_ric.interfaces.sdl.records import UnreadableError
+from tandem_ric.xapp.admission import AdmissionOrder
 from tandem_ric.xapp.book import PolicyBook
 from tandem_ric.xapp.policy import KEY_PREFIX, Policy, PolicyRecord, split_key
 
@@ -48,7 +49,8 @@ class PolicyStore:
         standard_probability: float,
         on_change: Callable[[list[Change]], None],
     ) -> None:
-        self._sdl, self._book, self._on_change = sdl, book, on_change
+        self._sdl, self._book, self._listener = sdl, book, on_change
+        self._order = AdmissionOrder()
         self._standard_probability = standard_probability
         self._journal: bytes | None = None
         self._lock = asyncio.Lock()
@@ -64,30 +66,31 @@ class PolicyStore:
         """Store a policy for good, and return whether it is new."""
         policy = Policy.read(key, record, self._standard_probability)
 
-        def check() -> None:
+        def check() -> Policy:
             if key in self.unreadable:
                 raise UnreadableError(f"{self.unreadable[key]}; delete it first")
             if key not in self._book.policies and len(self._book.policies) >= MAX_POLICIES:
                 raise InputError(f"the limit of {MAX_POLICIES} policies is reached")
             self._book.check(policy)
+            stamped = self._order.stamp(policy, self._book.policies.get(key))
+            return Policy.read(key, stamped, self._standard_probability)
 
-        return not await self._commit(key, policy, check)
+        return not await self._commit(key, check)
 
     async def delete(self, key: str) -> bool:
         """Remove a policy, and return whether there was one.
 
         It writes either way, since an earlier deletion may not have been confirmed.
         """
-        return await self._commit(key, None, lambda: None)
+        return await self._commit(key, lambda: None)
 
-    async def _commit(self, key: str, policy: Policy | None, check: Callable[[], None]) -> bool:
-        """Write unless `check` raises on the newest book. Return whether the key existed."""
-        value = policy.record.to_bytes() if policy else None
+    async def _commit(self, key: str, check: Callable[[], Policy | None]) -> bool:
+        """Write what `check` returns, given the newest book. Return whether the key existed."""
         async with turn_at(self._lock):
             for _ in range(_MOST_TRIES):
                 await self._refresh()
                 existed = key in self._book.policies or key in self.unreadable
-                check()
+                value = policy.record.to_bytes() if (policy := check()) else None
                 lines = [*_lines(self._journal), f"{secrets.token_hex(8)} {key}"]
                 journal = "\n".join(lines[-_JOURNAL_LINES:]).encode()
                 if await asyncio.to_thread(
@@ -102,6 +105,10 @@ class PolicyStore:
                     self._on_change([(self._book.replace(key, policy), policy)])
                     return existed
         raise SdlError("other replicas kept writing first")
+
+    def _on_change(self, changes: list[Change]) -> None:
+        self._order.follow(changes)
+        self._listener(changes)
 
     async def _refresh(self) -> None:
         found = await asyncio.to_thread(self._sdl.get, Namespace.POLICIES, [JOURNAL])

@@ -1,6 +1,7 @@
 """The cell model behind the emulator, the simulator and training."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from tandem_ric.core.messages import (
     Signal,
 )
 from tandem_ric.core.radio.applications import Application, Users
-from tandem_ric.core.radio.grants import grant, local_control
+from tandem_ric.core.radio.controls import check_values, fault_in_shares, local_control
+from tandem_ric.core.radio.grants import grant
 from tandem_ric.core.radio.oracle import Links, updated_average
 from tandem_ric.core.radio.queues import Queues
 from tandem_ric.core.radio.sharing import Membership
@@ -58,21 +60,27 @@ class CellModel:
         if not 0 < self.tick - control.tick <= CONTROL_LIFETIME_TICKS:
             detail = f"a control made from tick {control.tick} cannot govern tick {self.tick}"
             raise RefusalError(Cause.CONTROL_TIMER_EXPIRED, detail)
+        check_values(control)
+        if not np.array_equal(control.ue_id, self.ue_id):
+            control = self._for_present_ues(control)
         if fault := self._fault_in(control):
             raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, fault)
         self._control = control
+
+    def _for_present_ues(self, control: Control) -> Control:
+        """UEs may come and go between a report and its control. A newcomer has no share."""
+        _, given, present = np.intersect1d(control.ue_id, self.ue_id, return_indices=True)
+        ue_prbs = self._members.zeros.copy()
+        ue_prbs[:, present] = control.ue_prbs[:, given]
+        return replace(control, ue_id=self.ue_id, ue_prbs=ue_prbs)
 
     def _fault_in(self, control: Control) -> str | None:
         quota = control.quota_prbs
         if (quota.sum(axis=2) > self.node.prbs).any():
             return "quotas exceed a cell's PRBs"
-        if ((control.dedicated_prbs > quota) | (quota > control.max_prbs)).any():
+        if ((control.dedicated_prbs > control.prioritised_prbs) | (quota > control.max_prbs)).any():
             return "a quota is not between its dedicated and maximum PRBs"
-        if not np.array_equal(control.ue_id, self.ue_id):
-            return "the shares are for other UEs than the node has"
-        if (self._members.total(control.ue_prbs) > quota + 1e-6).any():
-            return "UEs' shares exceed their slice's quota"
-        return None
+        return fault_in_shares(control.ue_prbs, quota, self._members)
 
     def post(self, signal: Signal) -> None:
         """Put `signal` in force when a round next starts, so that each round has one signal."""

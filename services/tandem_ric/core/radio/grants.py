@@ -2,29 +2,12 @@
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints
+from tandem_ric.core.arrays import Floats, Ints, ratio
 from tandem_ric.core.messages import Control
-from tandem_ric.core.radio.oracle import Links, Scheduler, allocate
-from tandem_ric.core.radio.sharing import share_among_slices
-from tandem_ric.core.topology import NodeInfo
+from tandem_ric.core.radio.oracle import Links, allocate
+from tandem_ric.core.radio.sharing import round_robin_in_cell
 
-
-def local_control(node: NodeInfo, ue_id: Ints) -> Control:
-    """Return what a node does with no xApp: an even split that lends freely, and round robin."""
-    capacity = np.repeat(node.prbs[..., None], node.shape[2], axis=2)
-    unlimited = np.full(node.shape, np.inf)
-    return Control(
-        tick=-1,
-        quota_prbs=capacity // node.shape[2],
-        dedicated_prbs=np.zeros_like(capacity),
-        max_prbs=capacity,
-        scheduler=np.full(node.shape, Scheduler.ROUND_ROBIN.value),
-        max_slice_kbps=unlimited,
-        max_ue_kbps=unlimited,
-        protected_kbps=np.zeros(node.shape),
-        ue_id=ue_id,
-        ue_prbs=np.zeros((2, len(ue_id))),
-    )
+_ROUNDING_KBPS = 1e-6
 
 
 def grant(
@@ -32,8 +15,9 @@ def grant(
 ) -> tuple[Floats, Floats]:
     """Grant one tick's PRBs.
 
-    Each UE first uses its share. What a slice has left, or can borrow from the others, goes to
-    its UEs that need more.
+    A slice gets what round robin over all of the cell's UEs would give it, raised to its
+    prioritised PRBs if it needs them, and cut to its maximum. Its UEs first use their shares of
+    the prioritised PRBs, and its scheduler divides the rest.
 
     Args:
         capacity_prbs: Shape (2, C).
@@ -43,29 +27,27 @@ def grant(
         Each UE's PRBs, and the rate in kbit/s at which it is served while it has data. That rate
         counts PRBs it could have had and did not need. Shape (2, U) each.
     """
-    members = links.members
-    limit_kbps = members.spread(np.minimum(control.max_ue_kbps, control.max_slice_kbps))
-    allowed_kbps = np.minimum(waiting_kbps, limit_kbps)
-    if np.isfinite(control.max_slice_kbps).any():
-        allowed_kbps = members.fill(control.max_slice_kbps, allowed_kbps, members.ones)
+    members, prioritised = links.members, control.prioritised_prbs
+    allowed_kbps = members.limited(waiting_kbps, control.max_ue_kbps, control.max_slice_kbps)
     need = allowed_kbps / links.kbps_per_prb
 
-    slice_need = np.minimum(members.total(need), control.max_prbs)
-    own = np.minimum(slice_need, control.quota_prbs)
-    unmet = slice_need - own
-    lendable = capacity_prbs - np.maximum(own, control.dedicated_prbs).sum(axis=2)
-    borrowed = share_among_slices(lendable, cap=unmet, weight=unmet)
-    used = own + borrowed
+    own = np.minimum(members.total(need), prioritised)
+    budget = capacity_prbs - np.maximum(control.dedicated_prbs - own, 0).sum(axis=2)
+    most = control.max_prbs.astype(np.float64)
+    used, level = round_robin_in_cell(budget, own, most, need, members.starts)
 
-    planned = np.minimum(need, control.ue_prbs)
+    planned = control.ue_prbs * members.spread(ratio(prioritised, control.quota_prbs))
+    planned = np.minimum(need, planned)
     granted = planned + allocate(
         control.scheduler, used - members.total(planned), need - planned, links
     )
 
-    idle = np.maximum(lendable - borrowed.sum(axis=2), 0)[..., None]
-    reach = np.maximum(control.quota_prbs, np.maximum(used, control.dedicated_prbs) + idle)
-    headroom = np.minimum(reach, control.max_prbs) - used
-    peak_kbps = (granted + members.spread(headroom)) * links.kbps_per_prb
+    idle = np.maximum(budget - used.sum(axis=2), 0)[..., None]
+    reach = np.maximum(prioritised, np.maximum(used, control.dedicated_prbs) + idle)
+    # Round robin takes a UE's data in its next turn, so even in a full cell it gets the level.
+    peak = np.maximum(granted + members.spread(reach - used), level.take(members.cell, axis=1))
+    peak_kbps = np.minimum(peak, granted + members.spread(most - used)) * links.kbps_per_prb
     # A UE that a rate limit holds back gains nothing from idle PRBs.
-    limit_kbps = np.where(allowed_kbps < waiting_kbps, allowed_kbps, limit_kbps)
+    limit_kbps = members.spread(np.minimum(control.max_ue_kbps, control.max_slice_kbps))
+    limit_kbps = np.where(allowed_kbps < waiting_kbps - _ROUNDING_KBPS, allowed_kbps, limit_kbps)
     return granted, np.minimum(peak_kbps, limit_kbps)

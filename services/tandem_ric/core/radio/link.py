@@ -13,6 +13,9 @@ SPECTRAL_EFFICIENCY = (
 )
 MAX_CQI = len(SPECTRAL_EFFICIENCY)
 
+# The largest IP packet on Ethernet, 1,500 bytes.
+PACKET_KBIT = 12.0
+
 # 12 subcarriers of 15 kHz by 14 symbols.
 RESOURCE_ELEMENTS_PER_MS = 12 * 14
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, kernel
+from tandem_ric.core.radio.link import PACKET_KBIT
 
 # Scheduling, one transmission and decoding, which even an empty queue takes.
 AIR_DELAY_S = 0.004
-PACKET_KBIT = 12.0
 # Rounding leaves crumbs in a drained queue, which must not age like data.
 _CRUMB_KBIT = 1e-6
 

@@ -1,4 +1,4 @@
-"""Dividing budgets within groups: UEs in a slice, or slices in a cell."""
+"""Dividing budgets within groups: the UEs of a slice, or those of a whole cell."""
 
 from typing import TypeVar
 
@@ -74,13 +74,41 @@ def _totals(values: Floats, starts: Ints) -> Floats:
     return out
 
 
-def share_among_slices(budget: Floats, cap: Floats, weight: Floats) -> Floats:
-    """Divide each cell's budget (2, C) by weight (2, C, S), giving no slice more than its cap."""
-    rows, cells, slices = cap.shape
-    starts = np.arange(0, cells * slices + 1, slices)
-    flat = cap.reshape(rows, -1)
-    shares = fill(budget, starts, flat, weight.reshape(rows, -1), np.zeros(flat.shape))
-    return shares.reshape(cap.shape)
+@kernel
+def round_robin_in_cell(
+    budget: Floats, low: Floats, high: Floats, need: Floats, starts: Ints
+) -> tuple[Floats, Floats]:
+    """Share each cell's PRBs among all of its UEs alike, but keep each slice within its bounds.
+
+    Slice s gets clip(Σ_u min(need_u, L), low_s, high_s), with the level L that spends the budget.
+
+    Args:
+        budget: Shape (2, C).
+        low, high: Shape (2, C, S). The lows must fit the budget.
+        need, starts: Each UE's need (2, U), and where each slice's UEs start (C·S + 1,).
+
+    Returns:
+        Each slice's PRBs (2, C, S), and the most that the level gave any UE (2, C).
+    """
+    prbs, level, slices = low.copy(), np.zeros(budget.shape), low.shape[2]
+    ones, zeros = np.ones(starts[-1]), np.zeros(starts[-1])
+    floor, room, extra = np.empty(starts[-1]), np.empty(starts[-1]), np.empty(starts[-1])
+    for d, c in np.ndindex(budget.shape):
+        for s in range(slices):
+            ues = slice(starts[c * slices + s], starts[c * slices + s + 1])
+            fill_group(float(low[d, c, s]), need[d, ues], ones[ues], zeros[ues], floor[ues])
+            if high[d, c, s] < budget[d, c]:
+                fill_group(float(high[d, c, s]), need[d, ues], ones[ues], zeros[ues], room[ues])
+            for ue in range(ues.start, ues.stop):
+                room[ue] = (room[ue] if high[d, c, s] < budget[d, c] else need[d, ue]) - floor[ue]
+        ues = slice(starts[c * slices], starts[(c + 1) * slices])
+        fill_group(budget[d, c] - low[d, c].sum(), room[ues], ones[ues], floor[ues], extra[ues])
+        for s in range(slices):
+            for ue in range(starts[c * slices + s], starts[c * slices + s + 1]):
+                prbs[d, c, s] += extra[ue]
+                if extra[ue] > 0:
+                    level[d, c] = max(level[d, c], floor[ue] + extra[ue])
+    return prbs, level
 
 
 class Membership:
@@ -108,3 +136,10 @@ class Membership:
         """Divide each slice's budget among its UEs; see `fill`."""
         floor = self.zeros if floor is None else floor
         return fill(budget.reshape(2, -1), self.starts, cap, weight, floor)
+
+    def limited(self, ue_kbps: Floats, max_ue_kbps: Floats, max_slice_kbps: Floats) -> Floats:
+        """Cut UEs' rates (2, U) to each UE's and each slice's limit (2, C, S), largest first."""
+        allowed_kbps = np.minimum(ue_kbps, self.spread(max_ue_kbps))
+        if np.isfinite(max_slice_kbps).any():
+            return self.fill(max_slice_kbps, allowed_kbps, self.ones)
+        return allowed_kbps

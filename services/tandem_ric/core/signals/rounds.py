@@ -56,7 +56,8 @@ class RoundReport:
         levels: The signal that was in force, shape (C, K).
         score: The mean of the scores that this report covers, NaN if none, shape (C,).
         load: PRBs wanted before the signal over capacity, the round's mean, shape (C, K).
-            Where demand is not told, it is the load that was expected as the round began.
+            Where demand is not told, it is the load that was expected as the round began. It is
+            NaN if it is unknown; a learner is given `latest_load` in its place.
         latest_load: The load to expect after the newest round, its queues included.
         coverage: The share of the cell's UEs that `score` speaks for, shape (C,).
         backlog: Queued data as the round began and as it ended, in rounds of the whole capacity,

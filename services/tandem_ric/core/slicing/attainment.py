@@ -1,13 +1,18 @@
-"""Judging SLAs, window by window."""
+"""Following a node's SLAs tick by tick: their open windows, their weights and their record."""
 
 import numpy as np
 
-from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
+from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
+from tandem_ric.core.radio.link import PACKET_KBIT
+from tandem_ric.core.slicing.fulfilment import SlaRecord
 from tandem_ric.core.slicing.objectives import Objectives
-from tandem_ric.core.slicing.statements import Metric
-from tandem_ric.core.usage import Usage
+from tandem_ric.core.slicing.pooling import WindowRates
+from tandem_ric.core.slicing.statements import Metric, Sla, Statement
+from tandem_ric.core.slicing.windows import Window, judge_delay, judge_rate
+from tandem_ric.core.usage import Unknown, Usage
 
-MET_COVERAGE = 1 - 1e-6  # 1, but for rounding
+# A window is judged on the ticks that were reported, if they are at least this part of it.
+_REPORTED_SHARE = 0.8
 # How far one window moves a multiplier, and how far it can go; see `multiplier_step`.
 _MULTIPLIER_GAIN = 0.1
 MAX_LOG_MULTIPLIER = 3.0
@@ -38,31 +43,74 @@ def log_prior(probability: Floats) -> Floats:
 
 
 @kernel
-def _add_tick(
-    sums: Floats,
-    slas: tuple[Floats, Ints, Bools],
-    rates: tuple[Floats, Floats],
-    delays: tuple[Floats, Floats],
-    span: tuple[int, int],
-) -> tuple[Bools, bool]:
-    """Add to the open windows' sums, and return which windows end and whether any does.
+def _sla_kbps(threshold: Floats, offered_kbps: Floats, buffer_kbit: Floats) -> Floats:
+    """Return the rate that keeps each SLA, shape (metrics, 2, C, S) like its threshold."""
+    rate_kbps = threshold.copy()
+    for m, d, c, s in np.ndindex(threshold.shape):
+        if m == Metric.DELAY.value and threshold[m, d, c, s] > 0:
+            # Keep up with arrivals, and clear the queue and one more packet within the bound.
+            clearing_kbps = (buffer_kbit[d, c, s] + PACKET_KBIT) / (threshold[m, d, c, s] / 1000)
+            rate_kbps[m, d, c, s] = offered_kbps[d, c, s] + clearing_kbps
+    return rate_kbps
 
-    `span` is the first tick not yet recorded and the one after this, since ticks may be skipped.
-    """
-    threshold, window_ticks, has_sla = slas
+
+@kernel
+def _add_tick(
+    open_windows: tuple[Floats, Ints],
+    slas: tuple[Floats, Ints, Bools],
+    measured: tuple[Floats, Floats, Floats, Floats, Ints],
+    tick: int,
+) -> tuple[Bools, bool]:
+    """Add to the open windows' sums and unknowns. Return which end, and whether any does."""
+    (sums, unknowns), (threshold, window_ticks, has_sla) = open_windows, slas
+    served, wanted, waited, carried, unknown = measured
     closed = np.zeros(has_sla.shape, dtype=np.bool_)
     for m, d, c, s in np.ndindex(has_sla.shape):
         if has_sla[m, d, c, s]:
-            at = d, c, s
-            measured = float(rates[0][at]), float(rates[1][at])
-            if m == Metric.DELAY.value:
-                measured = float(delays[0][at]), float(delays[1][at])
-            for row, value in enumerate((1.0, threshold[m, d, c, s], *measured)):
-                sums[row, m, d, c, s] += value
+            at, own = (m, d, c, s), (d, c, s)
             # Windows are aligned to the node's ticks, so that all SLAs of one length end together.
-            window = window_ticks[m, d, c, s]
-            closed[m, d, c, s] = span[1] // window > span[0] // window
+            closed[at] = (tick + 1) % window_ticks[at] == 0
+            unknowns[at] |= unknown[own]
+            if m == Metric.DELAY.value:
+                added = 1.0, float(threshold[at]), float(waited[own]), float(carried[own])
+            elif unknown[own] & Unknown.SERVED.value:
+                added = 1.0, 0.0, 0.0, 0.0  # or a slicer would take the slice to be far behind
+            else:
+                added = 1.0, float(threshold[at]), float(served[own]), float(wanted[own])
+            for row, value in enumerate(added):
+                sums[row, m, d, c, s] += value
     return closed, bool(closed.any())
+
+
+@kernel
+def _judge(
+    closed: Bools,
+    open_windows: tuple[Floats, Ints],
+    slas: tuple[Floats, Ints],
+    ended: Floats,
+    coverage: Floats,
+) -> Ints:
+    """Return the `Window` of each SLA, and write the coverage of those that are `closed`."""
+    (sums, unknowns), (threshold, window_ticks) = open_windows, slas
+    outcomes = np.full(closed.shape, Window.OPEN.value)
+    for m, d, c, s in np.ndindex(closed.shape):
+        at = m, d, c, s
+        if closed[at]:
+            ticks, promised, achieved, volume = sums[:, m, d, c, s]
+            if not ended[at] and ticks < window_ticks[at]:
+                outcomes[at] = Window.VOID.value
+            elif ticks < _REPORTED_SHARE * window_ticks[at]:
+                unknowns[at] |= Unknown.SERVED.value
+                outcomes[at], coverage[at] = Window.UNMEASURED.value, np.nan
+            elif m == Metric.DELAY.value:
+                bound_ms, unknown = float(threshold[at]), int(unknowns[at])
+                outcomes[at], coverage[at] = judge_delay(achieved, volume, bound_ms, unknown)
+            else:
+                outcomes[at], coverage[at] = judge_rate(
+                    achieved, promised, volume, int(unknowns[at])
+                )
+            ended[at] += 1
+    return outcomes
 
 
 @kernel
@@ -79,9 +127,12 @@ class Attainment:
     applications wanted before the signal, so an idle window is met.
 
     Attributes:
-        windows, met: Counts since the SLA was set.
-        closed: Which windows ended with the last tick.
-        coverage: Of the last window that ended.
+        record: What is reported. Each cell under a summed guarantee has the record of the sum.
+            The other attributes are about the cell's own part, which is what it can act on.
+        need_prbs: What each SLA takes in a tick at the present CQI, with round robin.
+        closed, judged: Which windows ended with the last tick, and which of those were judged.
+        coverage: Of the last window that ended; NaN if it is unknown.
+        summed_windows: This node's last window under each summed guarantee.
         log_multiplier: Grows while an SLA is missed more often than it allows.
         log_weight: What a window of each SLA is worth: its multiplier times a prior from σ.
         open_window: Four sums over the ticks of the open windows, shape (4, metrics, 2, C, S).
@@ -90,62 +141,92 @@ class Attainment:
     def __init__(self, objectives: Objectives) -> None:
         self.objectives = objectives
         shape = objectives.threshold.shape
-        self._history = np.zeros((5, *shape))
-        self.windows, self.met, self.coverage, self.log_multiplier, self._ended = self._history
-        self._next_tick: int | None = None
-        self.closed, self.any_closed = np.zeros(shape, dtype=bool), False
+        self.record = SlaRecord(shape)
+        self.windows, self.met = self.record.windows, self.record.met
+        self.need_prbs = np.zeros(shape)
+        self._history = np.zeros((3, *shape))
+        self.coverage, self.log_multiplier, self._ended = self._history
+        self._tick = -1
+        self.closed = self.judged = self._none = np.zeros(shape, dtype=bool)
+        self.any_closed = False
+        self.summed_windows: dict[Statement, WindowRates] = {}
         self._reweigh()
         # Sums over the open window's ticks. For delay, "achieved" and "volume" weigh it by data.
         self.open_window = np.zeros((4, *shape))
-        self.ticks, self._promised, self._achieved, self._volume = self.open_window
+        self._ticks, _, self._achieved, self._volume = self.open_window
+        self._unknown = np.zeros(shape, dtype=np.int64)
 
     def switch_to(self, objectives: Objectives) -> None:
         """Follow new objectives. SLAs that did not change keep their record."""
         changed = objectives.sla != self.objectives.sla
-        self._history[:, changed] = 0
-        self.open_window[:, changed] = 0
-        self._next_tick = self._next_tick if self.objectives.any_sla else None
+        self._history[:, changed] = self.open_window[:, changed] = self._unknown[changed] = 0
+        self.record.forget(changed)
+        for statement in self.summed_windows.keys() - objectives.pooled:
+            del self.summed_windows[statement]
         self.objectives = objectives
         self._reweigh()
 
     def _reweigh(self) -> None:
         self.log_weight = self.log_multiplier + log_prior(self.objectives.probability)
 
-    def record(self, usage: Usage) -> None:
-        """Add a tick, and judge the windows that it ends."""
-        goals = self.objectives
-        rates = usage.served_kbps, usage.wanted_kbps
-        delays = usage.waited_ms_kbit, usage.carried_kbit
-        slas, tick = (goals.threshold, goals.window_ticks, goals.has_sla), usage.indication.tick
-        span, self._next_tick = (self._next_tick or tick, tick + 1), tick + 1
-        self.closed, self.any_closed = _add_tick(self.open_window, slas, rates, delays, span)
-        if self.any_closed:
-            self._judge()
-
-    def _judge(self) -> None:
-        goals = self.objectives
-        # A window that began before its SLA did is not held against it.
-        judged = self.closed & ((self._ended > 0) | (self.ticks >= goals.window_ticks))
-        self._ended += self.closed
-        self.coverage[judged] = self.coverage_so_far()[judged]
-        met = self.coverage[judged] >= MET_COVERAGE
-        self.windows[judged] += 1
-        self.met[judged] += met
-        moved = self.log_multiplier[judged] + multiplier_step(met, goals.probability[judged])
-        self.log_multiplier[judged] = np.clip(moved, -MAX_LOG_MULTIPLIER, MAX_LOG_MULTIPLIER)
-        self.open_window[:, self.closed] = 0
-        self._reweigh()
-
-    def coverage_so_far(self) -> Floats:
-        """Return the coverage of the open windows; infinite where nothing is owed."""
-        rate, delay = Metric.THROUGHPUT, Metric.DELAY
-        owed = np.minimum(self._promised[rate], self._volume[rate])
-        allowed = self.objectives.threshold[delay] * self._volume[delay]
-        return ratio(
-            np.array((self._achieved[rate], allowed)),
-            np.array((owed, self._achieved[delay])),
-            empty=np.inf,
+    def add(self, usage: Usage) -> None:
+        """Add a tick, and judge the windows that have ended."""
+        goals, tick = self.objectives, usage.indication.tick
+        self.closed, self.judged, self.any_closed = self._none, self._none, False
+        if tick > self._tick + 1:
+            is_past = tick // goals.window_ticks > self._tick // goals.window_ticks
+            self._close(is_past & (self._ticks > 0))
+        self._tick = tick
+        ends, any_ends = _add_tick(
+            (self.open_window, self._unknown),
+            (goals.threshold, goals.window_ticks, goals.has_sla),
+            (
+                *(usage.served_kbps, usage.wanted_kbps),
+                *(usage.waited_ms_kbit, usage.carried_kbit, usage.unknown),
+            ),
+            tick,
         )
+        if any_ends:
+            self._close(ends)
+        rates_kbps = _sla_kbps(goals.threshold, usage.offered_kbps, usage.buffer_kbit)
+        self.need_prbs = usage.prbs_for(rates_kbps)
+
+    def add_summed(self, sla: Sla, outcome: Window) -> None:
+        """Record a window of a guarantee's sum, in each of this node's cells under it."""
+        outcomes = np.full(self.closed.shape, Window.OPEN.value)
+        outcomes[sla.metric, *self.objectives.places[sla]] = outcome
+        self.record.add(outcomes, self.objectives.probability)
+
+    def _close(self, ends: Bools) -> None:
+        goals, open_windows = self.objectives, (self.open_window, self._unknown)
+        slas = goals.threshold, goals.window_ticks
+        outcomes = _judge(ends, open_windows, slas, self._ended, self.coverage)
+        met = outcomes == Window.MET.value
+        judged = met | (outcomes == Window.MISSED.value)
+        moved = self.log_multiplier[judged] + multiplier_step(
+            met[judged], goals.probability[judged]
+        )
+        self.log_multiplier[judged] = np.clip(moved, -MAX_LOG_MULTIPLIER, MAX_LOG_MULTIPLIER)
+        self._reweigh()
+        if goals.pooled:
+            self._sum_over_cells(outcomes)
+            outcomes[goals.summed] = Window.OPEN
+        self.record.add(outcomes, goals.probability)
+        self.open_window[:, ends] = self._unknown[ends] = 0
+        self.closed, self.judged, self.any_closed = self.closed | ends, self.judged | judged, True
+
+    def _sum_over_cells(self, outcomes: Ints) -> None:
+        for sla in (
+            statement for statement in self.objectives.pooled if isinstance(statement, Sla)
+        ):
+            at = sla.metric, *self.objectives.places[sla]
+            if outcomes[at][0] not in (Window.OPEN, Window.VOID):
+                self.summed_windows[sla] = WindowRates(
+                    number=int(self._ended[at][0]),
+                    served_kbps=float((self._achieved[at] / self._ticks[at]).sum()),
+                    wanted_kbps=float((self._volume[at] / self._ticks[at]).sum()),
+                    unknown=int(np.bitwise_or.reduce(self._unknown[at])),
+                )
 
     def protected_kbps(self) -> Floats:
         """Return the demand that signals must spare in the next tick, shape (2, C, S).

@@ -3,15 +3,17 @@
 from collections.abc import Callable
 
 from tandem_ric.core.slicing.duac import Duac
-from tandem_ric.core.slicing.guard import Guarded
+from tandem_ric.core.slicing.guard import guarded_duac
 from tandem_ric.core.slicing.model import Model
-from tandem_ric.core.slicing.rules import Adaptive, Even, PriorityRule, Slicer
+from tandem_ric.core.slicing.rules import Adaptive, Even, NoRic, PriorityRule, Slicer
 
+NO_RIC = "none"
 SLICERS: dict[str, Callable[[Model | None], Slicer]] = {
-    "duac": Guarded,
+    "duac": guarded_duac,
     # With no model there is nothing to leave unguarded, and the guard says so.
-    "duac-no-guard": lambda model: Duac(model) if model else Guarded(None),
+    "duac-no-guard": lambda model: Duac(model) if model else guarded_duac(None),
     "priority": lambda model: PriorityRule(),
     "even": lambda model: Even(),
     "adaptive": lambda model: Adaptive(),
+    NO_RIC: lambda model: NoRic(),
 }

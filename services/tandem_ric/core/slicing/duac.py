@@ -6,7 +6,8 @@ from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.core.slicing.attainment import Attainment
 from tandem_ric.core.slicing.features import BIDS_PER_PRIORITY, Observation, observe
 from tandem_ric.core.slicing.model import BASE_MARGIN, BID, MARGIN, SCHEDULERS, Model
-from tandem_ric.core.slicing.rules import BEST_EFFORT_SCHEDULER, Claims, no_claims
+from tandem_ric.core.slicing.objectives import Objectives
+from tandem_ric.core.slicing.rules import BEST_EFFORT_SCHEDULER, Claims, no_claims, with_later
 from tandem_ric.core.usage import Usage
 
 _FIRST_SCHEDULER = SCHEDULERS.start
@@ -30,13 +31,21 @@ def _claims(
     return prbs.reshape(shape), rank.reshape(shape), scheduler.reshape(shape)
 
 
-def claims_from(seen: Observation, actions: Floats, shape: tuple[int, int, int]) -> Claims:
+def claims_from(seen: Observation, actions: Floats, usage: Usage, goals: Objectives) -> Claims:
     """Turn actions (N, ACTION_SIZE) into claims of shape (2, C, S).
 
     An action of zeros claims the base margin at the base rank, with round robin. A slice with two
-    SLAs takes the better rank, and the larger claim with its scheduler.
+    SLAs of one precedence takes the better rank, and the larger claim with its scheduler.
     """
-    return Claims(*_claims(seen, actions, shape))
+    shape = usage.node.shape
+    if goals.later is None:
+        return Claims(*_claims(seen, actions, shape))
+    is_later = goals.later.take(seen.entry)
+    first, later = (
+        Claims(*_claims(Observation._make(rows[own] for rows in seen), actions[own], shape))
+        for own in (~is_later, is_later)
+    )
+    return with_later(first, later, usage, goals)
 
 
 class Duac:
@@ -49,4 +58,4 @@ class Duac:
         if not attainment.objectives.any_sla:
             return no_claims(usage.node.shape)
         seen = observe(usage, attainment)
-        return claims_from(seen, self._model.act(seen.features), usage.node.shape)
+        return claims_from(seen, self._model.act(seen.features), usage, attainment.objectives)

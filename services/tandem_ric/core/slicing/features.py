@@ -9,7 +9,6 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.core.slicing.attainment import Attainment
-from tandem_ric.core.slicing.rules import sla_prbs
 from tandem_ric.core.usage import Usage
 
 # A share is a number of PRBs over the cell's. Most features are logarithms.
@@ -30,7 +29,7 @@ FEATURES = (
     "channel_spread",  # that mean over the harmonic one
     "ues",
     "weight",  # over the largest in the cell
-    "share_ahead",  # of the SLAs that come first by priority and base bid
+    "share_ahead",  # of the SLAs that come first by precedence and base bid
     "room",  # what those leave, over the base share
     "outbid",  # its base bid, less the best one that does not fit the cell
     "cell_share",  # the base shares of all SLAs
@@ -42,7 +41,7 @@ _NUM_FEATURES = len(FEATURES)
 _SMALL_SHARE = 0.01
 # A delay SLA is lost in the first tick of a burst, so even an idle slice can claim a margin.
 _HEADROOM_SHARE = 0.05
-# Bids order SLAs within one priority: priorities are whole numbers, and bids lie far inside ±50.
+# Bids order SLAs of one precedence: those are whole numbers, and bids lie far inside ±50.
 BIDS_PER_PRIORITY = 100.0
 
 
@@ -56,7 +55,7 @@ class Observation(NamedTuple):
         steady_prbs: What its SLA takes in a tick at the present CQI; the priority rule's claim.
         base_prbs: What it takes in each tick from now on, given how the window has gone.
         scale_prbs: What its margin is a part of.
-        base_rank: Its priority, less its base bid: log weight per PRB, as in a greedy knapsack.
+        base_rank: Its precedence, less its base bid: log weight per PRB, as in a greedy knapsack.
     """
 
     features: Floats
@@ -72,8 +71,8 @@ def observe(usage: Usage, attainment: Attainment) -> Observation:
     goals, node, members = attainment.objectives, usage.node, usage.links.members
     return Observation(
         *_observe(
-            (goals.threshold, goals.probability, goals.priority, attainment.log_weight),
-            (goals.window_ticks, attainment.open_window, sla_prbs(usage, goals.threshold)),
+            (goals.threshold, goals.probability, goals.precedence, attainment.log_weight),
+            (goals.window_ticks, attainment.open_window, attainment.need_prbs),
             (usage.need_prbs, usage.offered_kbps),
             (usage.kbps_per_prb, usage.prbs_per_kbps, members.ue_count),
             (node.prbs, node.kbps_per_prb, node.tick_ms, usage.indication.tick),
@@ -127,7 +126,7 @@ def _observe(
     channel: tuple[Floats, Floats, Ints],
     node: tuple[Ints, Floats, int, int],
 ) -> tuple[Floats, Ints, Ints, Floats, Floats, Floats, Floats]:
-    threshold, probability, priority, log_weight = slas
+    threshold, probability, precedence, log_weight = slas
     window_ticks, open_window, sla_need_prbs = windows
     need_prbs, offered_kbps = traffic
     kbps_per_prb, prbs_per_kbps, ue_count = channel
@@ -158,7 +157,7 @@ def _observe(
             # A delay SLA claims headroom, most of which is lent out.
             cost = (min(base[row], need_prbs[own]) if m else base[row]) / prbs * left / window
             bid = weight[row] - _log(cost + _SMALL_SHARE, 0, 1e9)
-            rank[row] = priority[at] - bid / BIDS_PER_PRIORITY
+            rank[row] = precedence[at] - bid / BIDS_PER_PRIORITY
             features[row, :_OWN_FEATURES] = (
                 float(m),
                 m * np.log(threshold[at] / tick_ms),

@@ -1,14 +1,21 @@
-"""DUAC behind its guard: where the model cannot be trusted, the priority rule decides, visibly."""
+"""The guard: where a slicer cannot be trusted, the priority rule decides, visibly."""
 
 import numpy as np
 
-from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
+from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.core.slicing.attainment import Attainment
 from tandem_ric.core.slicing.duac import claims_from
 from tandem_ric.core.slicing.features import observe
 from tandem_ric.core.slicing.model import Model
-from tandem_ric.core.slicing.rules import Claims, Guard, PriorityRule, no_claims
-from tandem_ric.core.slicing.shadow import Shadow
+from tandem_ric.core.slicing.rules import (
+    Claims,
+    Guard,
+    PriorityRule,
+    Slicer,
+    check_shapes,
+    no_claims,
+)
+from tandem_ric.core.slicing.shadow import ShadowBaseline
 from tandem_ric.core.usage import Usage
 
 # A feature is unfamiliar once it is outside its range in training by half that range plus one.
@@ -18,9 +25,9 @@ _RULE = PriorityRule()
 
 
 @kernel
-def _reasons(features: Floats, actions: Floats, known: Floats, cell: Ints, trailing: Bools) -> Ints:
+def _reasons(features: Floats, actions: Floats, known: Floats, cell: Ints, cells: int) -> Ints:
     """Return a `Guard` for each direction and cell, given each agent's flat index among them."""
-    guard = trailing * Guard.TRAILING_ON_SLAS.value
+    guard = np.zeros((2, cells), dtype=np.int64)
     for agent, at in enumerate(cell):
         for f, value in enumerate(features[agent]):
             slack = _FAR_PART * (known[1, f] - known[0, f]) + _FAR_MORE
@@ -33,11 +40,35 @@ def _reasons(features: Floats, actions: Floats, known: Floats, cell: Ints, trail
 
 
 class Guarded:
-    """A model's decisions, but the priority rule's in each cell and direction where they fail."""
+    """Any slicer, with the priority rule in its place wherever it trails that rule on SLAs.
+
+    The rule also decides wherever the slicer asks it to, by a `Guard` in its claims.
+    """
+
+    def __init__(self, slicer: Slicer) -> None:
+        self._slicer = slicer
+        self._shadow: ShadowBaseline | None = None
+
+    def claim(self, usage: Usage, attainment: Attainment) -> Claims:
+        claims, goals = self._slicer.claim(usage, attainment), attainment.objectives
+        check_shapes(claims, usage.node.shape)
+        if self._shadow is None or self._shadow.objectives is not goals:
+            self._shadow = ShadowBaseline(_RULE, goals, usage.node.prbs, earlier=self._shadow)
+        if not goals.any_sla:
+            return claims
+        guard = self._shadow.observe(usage, attainment, claims)
+        if not np.count_nonzero(guard):
+            return claims._replace(guard=None)
+        pairs = zip(_RULE.claim(usage, attainment)[:3], claims[:3], strict=True)
+        prbs, rank, scheduler = (np.where(guard[..., None], rule, own) for rule, own in pairs)
+        return Claims(prbs, rank, scheduler, guard)
+
+
+class _CheckedDuac:
+    """DUAC's claims, with a `Guard` wherever its model cannot be trusted."""
 
     def __init__(self, model: Model | None) -> None:
         self._model = model
-        self._shadow: Shadow | None = None
 
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
         goals, shape = attainment.objectives, usage.node.shape
@@ -45,19 +76,12 @@ class Guarded:
             return no_claims(shape)
         if self._model is None:
             guard = np.where(goals.has_sla.any(axis=(0, 3)), Guard.MODEL_MISSING, Guard.OFF)
-            return _RULE.claim(usage, attainment)._replace(guard=guard)
-        if self._shadow is None or self._shadow.objectives is not goals:
-            self._shadow = Shadow(_RULE, goals, usage.node.prbs)
-
+            return no_claims(shape)._replace(guard=guard)
         seen = observe(usage, attainment)
         actions = self._model.act(seen.features)
-        claims = claims_from(seen, actions, shape)
-        self._shadow.judge(seen, attainment)
-        known, trailing = self._model.feature_range, self._shadow.trailing
-        guard = _reasons(seen.features, actions, known, seen.cell, trailing)
-        self._shadow.note(seen, usage, claims, guard)
-        if not np.count_nonzero(guard):
-            return claims
-        pairs = zip(_RULE.claim(usage, attainment)[:3], claims[:3], strict=True)
-        prbs, rank, scheduler = (np.where(guard[..., None], rule, own) for rule, own in pairs)
-        return Claims(prbs, rank, scheduler, guard)
+        guard = _reasons(seen.features, actions, self._model.feature_range, seen.cell, shape[1])
+        return Claims(*claims_from(seen, actions, usage, goals)[:3], guard)
+
+
+def guarded_duac(model: Model | None) -> Slicer:
+    return Guarded(_CheckedDuac(model))

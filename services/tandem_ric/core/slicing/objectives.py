@@ -3,11 +3,12 @@
 import copy
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints
+from tandem_ric.core.arrays import Bools, Floats, Ints
 from tandem_ric.core.slicing.statements import Allocation, Metric, RateLimit, Sla, Statement
 from tandem_ric.core.topology import NodeInfo
 
@@ -24,11 +25,16 @@ class Place(NamedTuple):
     slice: int
 
 
+def _is_summed(statement: Statement) -> bool:
+    is_pooled = not isinstance(statement, Allocation) and statement.pooled
+    return is_pooled and not statement.scope.is_one_cell
+
+
 def _blank(statement: Statement) -> Statement:
     """Return a statement of the same subject that asks for nothing."""
     match statement:
         case Sla():
-            return replace(statement, threshold=0, probability=0, window_ms=0)
+            return Sla(statement.scope, statement.direction, statement.metric, 0, 0, 0)
         case RateLimit():
             return replace(statement, kbps=np.inf)
         case Allocation():
@@ -39,6 +45,10 @@ class Objectives:
     """Everything asked of a node.
 
     SLA arrays have shape (metrics, 2, C, S), with `Metric` first; the others (2, C, S).
+
+    Attributes:
+        pooled: The statements whose rate is a sum over more than one cell.
+        summed: Which SLA entries belong to one of those.
     """
 
     def __init__(self, node: NodeInfo, statements: Iterable[Statement] = ()) -> None:
@@ -48,6 +58,8 @@ class Objectives:
         self.probability = np.zeros(sla_shape)
         self.window_ticks = np.ones(sla_shape, dtype=np.int64)
         self.priority = np.full(sla_shape, np.inf)
+        self.admitted = np.zeros(sla_shape, dtype=np.int64)
+        self.summed = np.zeros(sla_shape, dtype=bool)
         self.sla = np.full(sla_shape, None)  # the statement behind each entry
 
         self.dedicated_prbs = np.zeros(node.shape, dtype=np.int64)
@@ -58,18 +70,22 @@ class Objectives:
         self.max_ue_kbps = np.full(node.shape, np.inf)
 
         self.places: dict[Statement, Place] = {}
-        self._pooled: set[Statement] = set()
+        self.pooled: set[Statement] = set()
         self._take(statements)
 
     def amended(self, withdrawn: Iterable[Statement], added: Iterable[Statement]) -> "Objectives":
         """Return a copy with some statements changed, at a cost that the others do not add to."""
-        amended = copy.copy(self)
-        vars(amended).update({name: copy.copy(value) for name, value in vars(self).items()})
+        amended = object.__new__(Objectives)
+        vars(amended).update(
+            (name, copy.copy(value))
+            for name, value in vars(self).items()
+            if not hasattr(Objectives, name)  # cached properties are worked out again
+        )
         amended._node = self._node
         for statement in withdrawn:
             if place := amended.places.pop(statement, None):
                 amended._write(_blank(statement), place)
-                amended._pooled.discard(statement)
+                amended.pooled.discard(statement)
         amended._take(added)
         return amended
 
@@ -79,15 +95,28 @@ class Objectives:
                 slice_index = self._node.slice_ids.index(statement.scope.slice_id)
                 self.places[statement] = Place(statement.direction, np.array(cells), slice_index)
                 self._write(statement, self.places[statement])
-                if (
-                    not isinstance(statement, Allocation)
-                    and statement.pooled
-                    and not statement.scope.is_one_cell
-                ):
-                    self._pooled.add(statement)
+                if _is_summed(statement):
+                    self.pooled.add(statement)
         self.has_sla = self.probability > 0
         self.any_sla = bool(self.has_sla.any())
         self.any_pinned = bool((self.scheduler != UNPINNED).any())
+        self.any_limit = bool(min(self.max_slice_kbps.min(), self.max_ue_kbps.min()) < np.inf)
+
+    @cached_property
+    def precedence(self) -> Floats:
+        """Each SLA's place in the order of service, by priority and then by admission.
+
+        Places are whole numbers, equal for SLAs that take turns, and infinite where there is none.
+        """
+        _, earlier = np.unique(self.admitted, return_inverse=True)
+        place: Floats = self.priority * (earlier.max() + 1) + earlier.reshape(self.priority.shape)
+        return place
+
+    @cached_property
+    def later(self) -> Bools | None:
+        """Which SLAs come after another of their own slice, or None if none does."""
+        later: Bools = self.has_sla & (self.precedence > self.precedence.min(axis=0))
+        return later if later.any() else None
 
     def _write(self, statement: Statement, place: Place) -> None:
         match statement:
@@ -97,6 +126,7 @@ class Objectives:
                 self.probability[at] = statement.probability
                 self.window_ticks[at] = max(1, round(statement.window_ms / self._node.tick_ms))
                 self.priority[at] = statement.priority if statement.probability else np.inf
+                self.admitted[at], self.summed[at] = statement.admitted, _is_summed(statement)
                 self.sla[at] = statement if statement.probability else None
             case RateLimit():
                 limits = self.max_slice_kbps if statement.pooled else self.max_ue_kbps
@@ -112,11 +142,11 @@ class Objectives:
 
     def pooled_demand(self, wanted_kbps: Floats) -> dict[Statement, float]:
         """Return this node's demand under each statement that is summed over cells."""
-        return {s: float((wanted_kbps[self.places[s]] + _IDLE_KBPS).sum()) for s in self._pooled}
+        return {s: float((wanted_kbps[self.places[s]] + _IDLE_KBPS).sum()) for s in self.pooled}
 
     def split_pooled(self, wanted_kbps: Floats, total_kbps: Mapping[Statement, float]) -> None:
         """Give each cell its part of every pooled rate, by its part of all nodes' demand."""
-        for statement in self._pooled:
+        for statement in self.pooled:
             place = self.places[statement]
             share = (wanted_kbps[place] + _IDLE_KBPS) / total_kbps[statement]
             if isinstance(statement, Sla):

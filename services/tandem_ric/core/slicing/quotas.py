@@ -3,7 +3,7 @@
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, kernel
-from tandem_ric.core.radio.sharing import fill_group
+from tandem_ric.core.radio.sharing import fill_group, round_robin_in_cell
 
 # Lets idle slices take what nobody needs, ready for data that has not arrived yet.
 _IDLE_WEIGHT = 1e-6
@@ -58,20 +58,20 @@ def floor_prbs(min_prbs: Ints, max_prbs: Ints, ue_count: Ints, capacity: Ints) -
 
 @kernel
 def settle(
-    claim_prbs: Floats, rank: Floats, need_prbs: Floats, bounds: tuple[Ints, Ints], capacity: Ints
+    claim_prbs: Floats, rank: Floats, fair_prbs: Floats, bounds: tuple[Ints, Ints], capacity: Ints
 ) -> Ints:
     """Return whole quotas within their bounds that fit each cell, whatever was claimed.
 
-    Minimums come first, then claims in the order of their rank. What is left goes to the need
-    that is still unmet, in proportion to it.
+    Minimums come first, then claims in the order of their rank. What is left goes to the slices
+    that are still short of their fair share, in proportion to what they lack.
 
     Args:
-        claim_prbs, rank, need_prbs: Shape (2, C, S). A claim that is NaN counts as none.
+        claim_prbs, rank, fair_prbs: Shape (2, C, S).
         bounds: The lowest and highest quotas, shape (2, C, S). The lowest must fit the cell.
         capacity: Shape (2, C).
     """
-    quota, slices = np.empty(need_prbs.shape, dtype=np.int64), range(need_prbs.shape[2])
-    work = np.zeros((6, need_prbs.shape[2]))
+    quota, slices = np.empty(fair_prbs.shape, dtype=np.int64), range(fair_prbs.shape[2])
+    work = np.zeros((6, fair_prbs.shape[2]))
     ask, shares, room, unmet, level_ground, extra = (
         work[0],
         work[1],
@@ -90,9 +90,38 @@ def settle(
         for s in slices:
             shares[s] = low[s] + _turn(ask, rank[d, c], unreserved, s)
             room[s] = high[s] - shares[s]
-            unmet[s] = max(need_prbs[d, c, s] - shares[s], _IDLE_WEIGHT)
+            unmet[s] = max(fair_prbs[d, c, s] - shares[s], _IDLE_WEIGHT)
         fill_group(capacity[d, c] - shares.sum(), room, unmet, level_ground, extra)
         for s in slices:
             shares[s] += extra[s]
         _round(shares, high, int(capacity[d, c]), quota[d, c])
     return quota
+
+
+@kernel
+def divide_cells(
+    claims: tuple[Floats, Floats],
+    ratios: tuple[Ints, Ints],
+    ues: tuple[Ints, Ints, Floats],
+    capacity: Ints,
+) -> tuple[Ints, Ints]:
+    """Return quotas, and the part of each that nobody claimed, shape (2, C, S) each.
+
+    A slice's fair share is what round robin over all of the cell's UEs would give it, so that
+    asking for more wins nothing.
+
+    Args:
+        claims: PRBs and ranks.
+        ratios: The minimum and maximum PRBs that policies set.
+        ues: Their count (C, S), where each slice's start (C·S + 1,), and their need (2, U).
+    """
+    (claim_prbs, rank), (min_prbs, max_prbs), (ue_count, starts, need_prbs) = claims, ratios, ues
+    budget, high = capacity.astype(np.float64), max_prbs.astype(np.float64)
+    fair_prbs, _ = round_robin_in_cell(budget, np.zeros(high.shape), high, need_prbs, starts)
+    low = floor_prbs(min_prbs, max_prbs, ue_count, capacity)
+    quota = settle(claim_prbs, rank, fair_prbs, (low, max_prbs), capacity)
+    shared = np.empty_like(quota)
+    for at in np.ndindex(quota.shape):
+        claimed = max(float(min_prbs[at]), float(np.ceil(claim_prbs[at] - _ROUNDING)))
+        shared[at] = max(float(quota[at]) - claimed, 0.0)
+    return quota, shared

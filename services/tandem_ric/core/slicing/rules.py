@@ -8,24 +8,27 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, kernel, ratio
 from tandem_ric.core.radio.oracle import Scheduler
-from tandem_ric.core.radio.queues import PACKET_KBIT
 from tandem_ric.core.slicing.attainment import Attainment
 from tandem_ric.core.slicing.objectives import Objectives
-from tandem_ric.core.slicing.statements import Metric
+from tandem_ric.core.slicing.quotas import floor_prbs, serve_in_turn
 from tandem_ric.core.usage import Usage
+from tandem_ric.errors import PluginError
 
 # Proportional fair carries more, but makes a UE wait out its fades, which costs its user more.
 BEST_EFFORT_SCHEDULER = Scheduler.ROUND_ROBIN
+_NUM_SCHEDULERS = len(Scheduler)
 
 
 class Guard(IntEnum):
-    """Why the priority rule decided in a learned policy's place."""
+    """Why a built-in rule decided in place of the chosen slicer or oracle."""
 
     OFF = 0
     MODEL_MISSING = 1
     OUTPUT_NOT_FINITE = 2
     UNFAMILIAR_INPUT = 3
     TRAILING_ON_SLAS = 4
+    SLICER_FAILED = 5
+    ORACLE_FAILED = 6
 
 
 class Claims(NamedTuple):
@@ -35,6 +38,11 @@ class Claims(NamedTuple):
     rank: Floats  # lower is served first
     scheduler: Ints
     guard: Ints | None = None  # values of `Guard`, shape (2, C)
+    no_ric: bool = False  # whether to leave the cells to the node, whatever policies ask
+
+
+class NotFiniteError(PluginError):
+    """A slicer's claims have a NaN."""
 
 
 class Slicer(Protocol):
@@ -44,51 +52,86 @@ class Slicer(Protocol):
 
 
 def no_claims(shape: tuple[int, ...]) -> Claims:
-    """Leave every PRB to be shared by demand."""
+    """Leave every PRB to be shared by round robin over the cell's UEs."""
     return Claims(np.zeros(shape), np.zeros(shape), np.full(shape, BEST_EFFORT_SCHEDULER.value))
 
 
 @kernel
-def _sla_kbps(threshold: Floats, offered_kbps: Floats, buffer_kbit: Floats) -> Floats:
-    rate_kbps = threshold.copy()
-    for m, d, c, s in np.ndindex(threshold.shape):
-        if m == Metric.DELAY.value and threshold[m, d, c, s] > 0:
-            # Keep up with arrivals, and clear the queue and one more packet within the bound.
-            clearing_kbps = (buffer_kbit[d, c, s] + PACKET_KBIT) / (threshold[m, d, c, s] / 1000)
-            rate_kbps[m, d, c, s] = offered_kbps[d, c, s] + clearing_kbps
-    return rate_kbps
+def _faults(prbs: Floats, rank: Floats, scheduler: Floats | Ints) -> tuple[bool, bool]:
+    """Return whether any claim or rank is NaN, and whether any scheduler is unknown."""
+    has_nan = has_stranger = False
+    for at in np.ndindex(prbs.shape):
+        has_nan |= bool(np.isnan(prbs[at]) or np.isnan(rank[at]))
+        has_stranger |= not (0 <= scheduler[at] < _NUM_SCHEDULERS and scheduler[at] % 1 == 0)
+    return has_nan, has_stranger
 
 
-def sla_prbs(usage: Usage, threshold: Floats) -> Floats:
-    """Return the PRBs that each SLA takes at the present CQI, shape (metrics, 2, C, S).
+def check_shapes(claims: Claims, shape: tuple[int, ...]) -> None:
+    """Raise `PluginError` unless kernels, which do not check indices, can be given `claims`."""
+    if not isinstance(claims, Claims):
+        raise PluginError(f"a slicer must return Claims, not {type(claims).__name__}")
+    for values in claims[:3]:
+        if getattr(values, "shape", None) != shape:
+            raise PluginError(f"a slicer's claims must be arrays of shape {shape}")
+    if (guard := claims.guard) is not None and not (
+        np.shape(guard) == shape[:2] and 0 <= guard.min() <= guard.max() < len(Guard)
+    ):
+        raise PluginError(f"a slicer's guard must be values of Guard, of shape {shape[:2]}")
 
-    Args:
-        threshold: Of that shape too, and 0 where there is no SLA.
+
+def check_claims(claims: Claims, shape: tuple[int, ...]) -> None:
+    """Raise `PluginError` unless quotas can be settled from `claims`."""
+    check_shapes(claims, shape)
+    has_nan, has_stranger = _faults(claims.prbs, claims.rank, claims.scheduler)
+    if has_nan:
+        raise NotFiniteError("a slicer's claims or ranks are NaN")
+    if has_stranger:
+        raise PluginError(f"a slicer's schedulers must be 0 to {_NUM_SCHEDULERS - 1}")
+
+
+def with_later(first: Claims, later: Claims, usage: Usage, goals: Objectives) -> Claims:
+    """Join the claims of slices' first SLAs with those of their `Objectives.later` ones.
+
+    A slice has one rank, which its later SLA must not gain by. So that SLA adds only what would
+    be left for it at its own rank.
     """
-    return usage.prbs_for(_sla_kbps(threshold, usage.offered_kbps, usage.buffer_kbit))
+    capacity, slices = usage.node.prbs, first.prbs.shape[2]
+    low = floor_prbs(goals.min_prbs, goals.max_prbs, usage.indication.ue_count, capacity)
+    own = np.clip(np.ceil(first.prbs), low, goals.max_prbs)
+    both = np.clip(np.ceil(later.prbs), own, goals.max_prbs)
+    asks, rank = np.dstack((own - low, both - own)), np.dstack((first.rank, later.rank))
+    budget = (capacity - low.sum(axis=2)).astype(np.float64)
+    extra = np.floor(serve_in_turn(asks, rank, budget)[..., slices:])
+    return first._replace(prbs=np.where(extra > 0, own + extra, first.prbs))
 
 
 @dataclass(frozen=True, slots=True)
 class PriorityRule:
-    """By priority and then by σ, each slice gets what its SLA needs now, plus a margin."""
+    """By precedence and then by σ, each slice gets what its SLA needs now, plus a margin."""
 
     margin: float | Floats = 0.05  # one, or one for each slice
     scheduler: Scheduler = Scheduler.ROUND_ROBIN
-
-    @staticmethod
-    def rank(goals: Objectives) -> Floats:
-        rank: Floats = (goals.priority - goals.probability).min(axis=0)
-        return rank
 
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
         goals = attainment.objectives
         if not goals.any_sla:
             return no_claims(usage.node.shape)
-        return Claims(
-            prbs=(1 + self.margin) * sla_prbs(usage, goals.threshold).max(axis=0),
-            rank=self.rank(goals),
-            scheduler=np.where(goals.has_sla.any(axis=0), self.scheduler, BEST_EFFORT_SCHEDULER),
+        prbs, rank = (1 + self.margin) * attainment.need_prbs, goals.precedence - goals.probability
+        scheduler = np.where(goals.has_sla.any(axis=0), self.scheduler, BEST_EFFORT_SCHEDULER)
+        if goals.later is None:
+            return Claims(prbs.max(axis=0), rank.min(axis=0), scheduler)
+        first, later = (
+            Claims((prbs * own).max(axis=0), np.where(own, rank, np.inf).min(axis=0), scheduler)
+            for own in (~goals.later, goals.later)
         )
+        return with_later(first, later, usage, goals)
+
+
+class NoRic:
+    """The first baseline: the node's own scheduler serves all of a cell's UEs alike."""
+
+    def claim(self, usage: Usage, attainment: Attainment) -> Claims:
+        return no_claims(usage.node.shape)._replace(no_ric=True)
 
 
 def _split_by(weight: Floats, usage: Usage) -> Claims:

@@ -1,98 +1,101 @@
-"""Whether a model trails the priority rule, judged without letting the rule decide.
+"""Whether a slicer trails the priority rule, judged without letting the rule decide.
 
 The rule is credited with a window if its quotas would have covered the SLA's need, unless the
-model gave the slice at least as many PRBs and still missed.
+slicer gave the slice at least as many PRBs and still missed.
 """
 
 import numpy as np
 
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
-from tandem_ric.core.slicing.attainment import MET_COVERAGE, Attainment
-from tandem_ric.core.slicing.features import Observation
+from tandem_ric.core.slicing.attainment import Attainment
 from tandem_ric.core.slicing.objectives import Objectives
 from tandem_ric.core.slicing.quotas import serve_in_turn
-from tandem_ric.core.slicing.rules import Claims, PriorityRule
+from tandem_ric.core.slicing.rules import Claims, Guard, PriorityRule
+from tandem_ric.core.slicing.windows import MET_COVERAGE
 from tandem_ric.core.usage import Usage
 
 # An SLA's debt is the windows that it missed beyond what σ allows. Old ones fade over this many.
 _MEMORY_WINDOWS = 300
-# A model trails once a cell's debt is this far above the rule's, and until half of that is gone.
+# A slicer trails once a cell's debt is this far above the rule's, and until half of that is gone.
 _TOLERATED_WINDOWS = 10.0
 
 
 @kernel
 def _settle_windows(
-    entry: Ints, judged: tuple[Bools, Floats, Floats], prbs: Floats, debt: Floats, guard: Ints
+    windows: tuple[Bools, Bools, Floats, Floats], prbs: Floats, debt: Floats, guard: Ints
 ) -> Floats:
     """Book the windows that ended, and return each cell's debt less the rule's, shape (2, C)."""
-    closed, coverage, probability = judged
-    cells, slices = guard.size, closed.shape[3]
-    gap = np.zeros(cells)
-    for agent, at in enumerate(entry):
-        cell = at // slices % cells
-        if closed.flat[at]:
-            needed, own, ruled = prbs[agent]
-            met = rule_met = coverage.flat[at] >= MET_COVERAGE
-            if not guard.flat[cell]:
+    closed, judged, coverage, probability = windows
+    gap = np.zeros(guard.shape)
+    for m, d, c, s in np.ndindex(closed.shape):
+        at = m, d, c, s
+        if judged[at]:
+            needed, own, ruled = prbs[at]
+            met = rule_met = coverage[at] >= MET_COVERAGE
+            if not guard[d, c]:
                 rule_met = ruled >= needed and (met or own < ruled)
-            debt[agent] *= 1 - 1 / _MEMORY_WINDOWS
-            debt[agent, 0] += probability.flat[at] - met
-            debt[agent, 1] += probability.flat[at] - rule_met
-            prbs[agent] = 0
-        gap[cell] += max(debt[agent, 0], 0.0) - max(debt[agent, 1], 0.0)
-    return gap.reshape(guard.shape)
+            debt[at] *= 1 - 1 / _MEMORY_WINDOWS
+            debt[at][0] += probability[at] - met
+            debt[at][1] += probability[at] - rule_met
+        if closed[at]:
+            prbs[at] = 0
+        gap[d, c] += max(debt[at][0], 0.0) - max(debt[at][1], 0.0)
+    return gap
 
 
 @kernel
 def _add_tick(
-    sla_needs: tuple[Ints, Floats],
+    needs: tuple[Bools, Floats, Floats],
     own: tuple[Floats, Floats],
-    rule: tuple[Floats, Floats],
-    cell: tuple[Floats, Floats],
+    rule: tuple[Floats, Floats, Floats],
     prbs: Floats,
 ) -> None:
-    """Add the PRBs that each agent needs, that the model gives it, and that the rule would."""
-    (entry, steady_prbs), (factor, rule_rank), (need_prbs, capacity) = sla_needs, rule, cell
-    slices = entry % need_prbs.size
-    asks = np.zeros(need_prbs.shape)
-    for agent, at in enumerate(slices):
-        asks.flat[at] = max(asks.flat[at], factor.flat[at] * steady_prbs[agent])
+    """Add the PRBs that each SLA needs, that the slicer gives it, and that the rule would."""
+    (has_sla, sla_prbs, need_prbs), (factor, rule_rank, capacity) = needs, rule
+    asks = factor * np.maximum(sla_prbs[0], sla_prbs[1])
     given, ruled = serve_in_turn(own[0], own[1], capacity), serve_in_turn(asks, rule_rank, capacity)
-    for agent, at in enumerate(slices):
-        prbs[agent, 0] += min(steady_prbs[agent], need_prbs.flat[at])
-        prbs[agent, 1] += given.flat[at]
-        prbs[agent, 2] += ruled.flat[at]
+    for m, d, c, s in np.ndindex(has_sla.shape):
+        if has_sla[m, d, c, s]:
+            prbs[m, d, c, s, 0] += min(sla_prbs[m, d, c, s], need_prbs[d, c, s])
+            prbs[m, d, c, s, 1] += given[d, c, s]
+            prbs[m, d, c, s, 2] += ruled[d, c, s]
 
 
-class Shadow:
-    """The score between a model and a rule, for as long as one set of objectives stands.
+class ShadowBaseline:
+    """The score between a slicer and a rule, for as long as one set of objectives stands."""
 
-    Attributes:
-        trailing: Shape (2, C).
-    """
-
-    def __init__(self, rule: PriorityRule, objectives: Objectives, capacity: Ints) -> None:
+    def __init__(
+        self,
+        rule: PriorityRule,
+        objectives: Objectives,
+        capacity: Ints,
+        earlier: "ShadowBaseline | None",
+    ) -> None:
+        """Go on from an `earlier` score for every SLA that has not changed since."""
         self.objectives = objectives
-        self.trailing = np.zeros(capacity.shape, dtype=bool)
         self._rule = (
             1 + np.broadcast_to(rule.margin, objectives.max_prbs.shape),
-            rule.rank(objectives),
+            (objectives.precedence - objectives.probability).min(axis=0),
+            capacity.astype(np.float64),
         )
-        self._capacity = capacity.astype(np.float64)
-        self._guard = np.zeros_like(capacity)
-        agents = int(objectives.has_sla.sum())
-        self._prbs, self._debt = np.zeros((agents, 3)), np.zeros((agents, 2))
+        self._trailing: Ints = np.zeros_like(capacity)
+        self._guard: Ints = np.zeros_like(capacity)
+        self._prbs, self._debt = (np.zeros((*objectives.sla.shape, n)) for n in (3, 2))
+        if earlier:
+            kept = objectives.has_sla & (objectives.sla == earlier.objectives.sla)
+            self._prbs[kept], self._debt[kept] = earlier._prbs[kept], earlier._debt[kept]
+            self._trailing, self._guard = earlier._trailing * kept.any(axis=(0, 3)), earlier._guard
 
-    def judge(self, seen: Observation, attainment: Attainment) -> None:
-        """Bring `trailing` up to date with the windows that have just ended."""
+    def observe(self, usage: Usage, attainment: Attainment, claims: Claims) -> Ints:
+        """Take a tick and the slicer's claims for the next. Return that tick's `Guard` (2, C)."""
+        goals = self.objectives
         if attainment.any_closed:
-            closed = attainment.closed & (attainment.windows > 0)
-            judged = closed, attainment.coverage, self.objectives.probability
-            gap = _settle_windows(seen.entry, judged, self._prbs, self._debt, self._guard)
-            self.trailing = gap > np.where(self.trailing, 0.5, 1) * _TOLERATED_WINDOWS
-
-    def note(self, seen: Observation, usage: Usage, claims: Claims, guard: Ints) -> None:
-        """Note the model's claims for the next tick, and where the guard overrules them."""
-        self._guard = guard
-        needs, cell = (seen.entry, seen.steady_prbs), (usage.need_prbs, self._capacity)
-        _add_tick(needs, (claims.prbs, claims.rank), self._rule, cell, self._prbs)
+            windows = attainment.closed, attainment.judged, attainment.coverage, goals.probability
+            gap = _settle_windows(windows, self._prbs, self._debt, self._guard)
+            is_trailing = gap > np.where(self._trailing, 0.5, 1) * _TOLERATED_WINDOWS
+            self._trailing = is_trailing * Guard.TRAILING_ON_SLAS.value
+        asked = claims.guard
+        self._guard = self._trailing if asked is None else np.where(asked, asked, self._trailing)
+        needs = goals.has_sla, attainment.need_prbs, usage.need_prbs
+        _add_tick(needs, (claims.prbs, claims.rank), self._rule, self._prbs)
+        return self._guard

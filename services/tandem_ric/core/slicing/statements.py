@@ -1,8 +1,9 @@
 """What an operator can ask for a slice. A1 policies and scenario files both come down to these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
+from tandem_ric.core.capabilities import Capability, ControlKind, MeasurementKind
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.topology import CellId, Direction, NodeInfo, SliceId, TrackingArea
 
@@ -50,6 +51,8 @@ class Sla:
     Attributes:
         priority: When not every SLA can be met, the smaller number is served first.
         pooled: Whether the threshold is a sum over the cells in scope, or holds in each.
+        admitted: Grows with the time at which it was added or last raised. Within a priority the
+            smaller number is served first, and SLAs of one number take turns.
     """
 
     scope: Scope
@@ -60,10 +63,31 @@ class Sla:
     window_ms: float
     priority: int = DEFAULT_PRIORITY
     pooled: bool = False
+    admitted: int = 0
 
     @property
     def subject(self) -> str:
         return f"{self.metric.name.lower()} SLA"
+
+    @property
+    def needs(self) -> set[Capability]:
+        """What a node must have to enforce it. Claims for PRBs are sized from the CQI."""
+        delay = {MeasurementKind.DELAY} if self.metric is Metric.DELAY else set()
+        return {ControlKind.QUOTA, MeasurementKind.CQI, *delay}
+
+    def implies(self, other: "Sla") -> bool:
+        """Whether an SLA on the same subject asks for no more than this one, at its priority."""
+        sign = -1 if self.metric is Metric.DELAY else 1
+        cells, other_cells = self.scope.cells, other.scope.cells
+        # The same sum over fewer cells asks more of each.
+        is_narrower = other_cells and not self.pooled and (cells is None or other_cells <= cells)
+        return (
+            (replace(other.scope, cells=cells) if is_narrower else other.scope) == self.scope
+            and (other.priority, other.pooled) == (self.priority, self.pooled)
+            and sign * other.threshold <= sign * self.threshold
+            and other.probability <= self.probability
+            and other.window_ms >= self.window_ms
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +102,10 @@ class RateLimit:
     @property
     def subject(self) -> str:
         return "slice rate limit" if self.pooled else "UE rate limit"
+
+    @property
+    def needs(self) -> set[Capability]:
+        return {ControlKind.RATE_LIMIT}
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,6 +122,16 @@ class Allocation:
     @property
     def subject(self) -> str:
         return "PRB allocation"
+
+    @property
+    def needs(self) -> set[Capability]:
+        is_asked = {
+            ControlKind.DEDICATED_PRBS: self.dedicated_percent > 0,
+            ControlKind.QUOTA: self.min_percent > 0,
+            ControlKind.MAX_PRBS: self.max_percent < 100,
+            ControlKind.SCHEDULER: self.scheduler is not None,
+        }
+        return {kind for kind, asked in is_asked.items() if asked}
 
 
 Statement = Sla | RateLimit | Allocation

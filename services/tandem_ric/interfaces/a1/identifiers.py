@@ -24,7 +24,7 @@ class SliceId(Object):
     sd: Hex6 | None = None
 
     def plain(self) -> topology.SliceId:
-        return topology.SliceId(self.plmn_id.plain(), self.sst, self.sd and self.sd.lower())
+        return topology.SliceId(self.plmn_id.plain(), self.sst, self.sd)
 
 
 class CId(Object):

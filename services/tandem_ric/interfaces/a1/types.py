@@ -17,6 +17,8 @@ SLA_TARGET = "ORAN_SliceSLATarget_1.0.0"
 CONTROL_SIGNAL = "TANDEM_ControlSignal_1.0.0"
 TAIL_SLA = "TANDEM_SliceTailSla_1.0.0"
 ALLOCATION = "TANDEM_SliceAllocation_1.0.0"
+# A scenario's SLAs have the ids `scenario.NODE.N`, and count as set together.
+SCENARIO_PREFIX = "scenario."
 
 PolicyBody = SliceSlaTarget | ControlSignal | SliceTailSla | SliceAllocation
 

@@ -1,28 +1,33 @@
 """Indications and controls to and from packed columns. What is decoded is safe to compute on."""
 
 import math
+from dataclasses import replace
 from functools import lru_cache
 from itertools import accumulate
 from operator import attrgetter
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
-from tandem_ric.core.arrays import Floats, Ints, kernel
+from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
+from tandem_ric.core.capabilities import MeasurementKind
 from tandem_ric.core.messages import (
+    NO_CQI,
     Cause,
     Control,
+    ControlOutcome,
     Demand,
     Indication,
     RefusalError,
     Scores,
     Signal,
 )
+from tandem_ric.core.radio.controls import check_values
 from tandem_ric.core.radio.link import MAX_CQI
-from tandem_ric.core.radio.oracle import Scheduler
-from tandem_ric.core.topology import MAX_UES, NodeInfo
+from tandem_ric.core.topology import MAX_UES, Direction, NodeInfo
 from tandem_ric.interfaces.e2 import e2_pb2 as pb
 
 MAX_MESSAGE_BYTES = 64 * 2**20
@@ -31,6 +36,8 @@ MAX_SCORE_GROUPS = 64
 # Far beyond any radio, yet small enough that sums and powers of it stay finite.
 MAX_VALUE = 1e12
 MAX_SCORE = 1e15
+# The rate table may be for one layer, and NR has up to 8 (TS 38.211, 7.3.1.3), or for one carrier.
+_MOST_OVER_PEAK = 16
 
 _INT, _FLOAT = np.dtype("<i8"), np.dtype("<f8")
 _INT_COLUMNS = ("ue_count", "levels", "cqi", "ue_id")
@@ -41,6 +48,17 @@ _CONTROL_COLUMNS: dict[str, np.dtype[Any]] = {
     **dict.fromkeys(("quota_prbs", "dedicated_prbs", "max_prbs", "scheduler", "ue_id"), _INT),
     **dict.fromkeys(("max_slice_kbps", "max_ue_kbps", "protected_kbps", "ue_prbs"), _FLOAT),
 }
+_APPLIED_COLUMNS = (
+    *("quota_prbs", "dedicated_prbs", "max_prbs", "scheduler"),
+    *("max_slice_kbps", "max_ue_kbps"),
+)
+# What each of the float columns measures, in their order; None if every node does.
+_MEASURED = (
+    *(MeasurementKind.USED_PRBS, MeasurementKind.DELAY, None, MeasurementKind.BUFFER),
+    *(MeasurementKind.DEMAND, MeasurementKind.DEMAND),
+)
+_CAUSES = {cause.value: cause for cause in Cause}
+_BOUNDS: WeakKeyDictionary[NodeInfo, tuple[Ints, Floats, Bools]] = WeakKeyDictionary()
 
 
 def _ints(values: NDArray[Any]) -> bytes:
@@ -66,27 +84,57 @@ def _column(message: Any, field: str, dtype: np.dtype[Any], shape: tuple[int, ..
 
 
 @kernel
-def _inspect(ue_count: Ints, levels: Ints, cqi: Ints, reals: Floats) -> tuple[int, int, int]:
-    """Replace impossible values in place. `reals` is all float columns, end to end.
+def _inspect(
+    counts: tuple[Ints, Ints, Ints],
+    reals: tuple[Floats, Floats],
+    bounds: tuple[Ints, Floats, Bools],
+) -> tuple[int, int, int]:
+    """Make impossible values unknown, in place.
+
+    Args:
+        counts: The UE counts, levels and CQIs.
+        reals: The used PRBs, and the float columns per UE, shape (N, 2, U).
+        bounds: What `_bounds` returns.
 
     Returns:
-        The UEs that `ue_count` adds up to (−1 if a count is absurd), the highest level (as large
-        as can be if one is negative), and how many values were replaced.
+        The UEs that the counts add up to (−1 if one is absurd), the highest level (as large as can
+        be if one is negative), and how many values of declared measurements were impossible.
     """
+    (ue_count, levels, cqi), (used_prbs, per_ue), (capacity, most, is_declared) = (
+        counts,
+        reals,
+        bounds,
+    )
     absurd = ue_count.min() < 0 or ue_count.max() > MAX_UES
     highest_level = MAX_TICK if levels.min() < 0 else int(levels.max())
-    mended = 0
+    impossible = 0
     for ue, value in enumerate(cqi):
-        if not 0 <= value <= MAX_CQI:
-            cqi[ue] = 0
-            mended += 1
-    first_delay = 2 * ue_count.size
-    for i, value in enumerate(reals):
-        if not 0 <= value <= MAX_VALUE:
-            is_delay = first_delay <= i < first_delay + 2 * len(cqi)
-            mended += not (is_delay and np.isnan(value))
-            reals[i] = np.nan if is_delay else 0.0
-    return -1 if absurd else int(ue_count.sum()), highest_level, mended
+        if not NO_CQI <= value <= MAX_CQI:
+            cqi[ue] = NO_CQI
+            impossible += is_declared[-1]
+    for d, c, s in np.ndindex(used_prbs.shape):
+        # Sums of shares may be a rounding error above the capacity.
+        if used_prbs[d, c, s] < 0 or used_prbs[d, c, s] > capacity[d, c] + 1:
+            used_prbs[d, c, s] = np.nan
+            impossible += is_declared[0]
+    for column, d, ue in np.ndindex(per_ue.shape):
+        if per_ue[column, d, ue] < 0 or per_ue[column, d, ue] > most[column, d]:
+            per_ue[column, d, ue] = np.nan
+            impossible += is_declared[1 + column]
+    return -1 if absurd else int(ue_count.sum()), highest_level, impossible
+
+
+def _bounds(node: NodeInfo) -> tuple[Ints, Floats, Bools]:
+    """Return the cells' PRBs, the most that each float column per UE can be, shape (5, 2), and
+    whether each float column and then the CQI is declared.
+    """
+    if node not in _BOUNDS:
+        most = np.full((len(_MEASURED) - 1, 2), MAX_VALUE)
+        most[1] = [_MOST_OVER_PEAK * node.peak_kbps(direction).max() for direction in Direction]
+        declared = {None, *node.capabilities.measures}
+        is_declared = np.array([kind in declared for kind in (*_MEASURED, MeasurementKind.CQI)])
+        _BOUNDS[node] = node.prbs, most, is_declared
+    return _BOUNDS[node]
 
 
 def parse_node_message(data: bytes) -> pb.NodeMessage:
@@ -141,7 +189,7 @@ def _starts(
 
 
 def decode_indication(message: pb.Indication, node: NodeInfo) -> tuple[Indication, int]:
-    """Return an indication, and how many of its values were impossible and were left out.
+    """Return an indication, and how many of its values were impossible and are now unknown.
 
     One UE's nonsense must not cost the others their control, so only faults in the layout raise
     `RefusalError`.
@@ -160,22 +208,23 @@ def decode_indication(message: pb.Indication, node: NodeInfo) -> tuple[Indicatio
     levels = np.ndarray((cells, 2), _INT, data, starts["levels"]).copy()
     cqi = np.ndarray(ues, _INT, data, starts["cqi"])
     ue_id = np.ndarray(ues, _INT, data, starts["ue_id"])
-    reals = np.frombuffer(data, _FLOAT, offset=starts["used_prbs"])
-    counted, highest_level, mended = _inspect(ue_count, levels, cqi, reals)
+    used_prbs = np.ndarray(node.shape, _FLOAT, data, starts["used_prbs"])
+    per_ue = np.ndarray((3 + 2 * has_demand, 2, ues), _FLOAT, data, starts["delay_ms"])
+    counted, highest_level, impossible = _inspect(
+        (ue_count, levels, cqi), (used_prbs, per_ue), _bounds(node)
+    )
     if counted != ues:
         raise RefusalError(Cause.SEMANTIC_ERROR, f"ue_count must add up to the {ues} in ue_id")
     _check_level(highest_level, node)
-    used_prbs = np.ndarray(node.shape, _FLOAT, data, starts["used_prbs"])
-    per_ue = np.ndarray((3 + 2 * has_demand, 2, ues), _FLOAT, data, starts["delay_ms"])
     delay_ms, served_kbps, buffer_kbit, *demands = per_ue
     demand = Demand(*demands) if demands else None
     scores = []
     for group in message.scores:
         sound, num_unsound = decode_scores(group, node)
         scores.append(sound)
-        mended += num_unsound
+        impossible += num_unsound
     radio = ue_count, ue_id, cqi, served_kbps, buffer_kbit, delay_ms, used_prbs
-    return Indication(message.tick, *radio, levels, demand, tuple(scores)), mended
+    return Indication(message.tick, *radio, levels, demand, tuple(scores)), impossible
 
 
 def _check_level(level: int, node: NodeInfo) -> None:
@@ -191,6 +240,8 @@ def encode_control(control: Control) -> pb.RicMessage:
     wire.tick = control.tick
     for field, dtype in _CONTROL_COLUMNS.items():
         setattr(wire, field, getattr(control, field).astype(dtype, copy=False).tobytes())
+    if control.shared_prbs is not None:
+        wire.shared_prbs = _ints(control.shared_prbs)
     return message
 
 
@@ -201,12 +252,11 @@ def decode_control(message: pb.Control, node: NodeInfo) -> Control:
         field: _column(message, field, dtype, shapes.get(field, node.shape))
         for field, dtype in _CONTROL_COLUMNS.items()
     }
-    for field, values in columns.items():
-        if field != "ue_id" and not values.min(initial=0) >= 0:
-            raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, f"{field} is negative or NaN")
-    if columns["scheduler"].max() >= len(Scheduler):
-        raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, "a scheduler is unknown")
-    return Control(message.tick, **columns)
+    if message.shared_prbs:
+        columns["shared_prbs"] = _column(message, "shared_prbs", _INT, node.shape)
+    control = Control(message.tick, **columns)
+    check_values(control)
+    return control
 
 
 def encode_signal(signal: Signal) -> pb.Signal:
@@ -219,6 +269,34 @@ def decode_signal(message: pb.Signal, node: NodeInfo) -> Signal:
     for level in (levels.min(), levels.max()):
         _check_level(int(level), node)
     return Signal(message.round, levels, message.valid_rounds)
+
+
+def encode_outcome(request_id: int, applied: Control | Signal | None) -> pb.Outcome:
+    """Return the answer to a request that was carried out; as asked, if `applied` is None."""
+    outcome = pb.Outcome(request_id=request_id)
+    if isinstance(applied, Signal):
+        outcome.levels = _ints(applied.levels)
+    elif isinstance(applied, Control):
+        for field in _APPLIED_COLUMNS:
+            values = np.asarray(getattr(applied, field), _CONTROL_COLUMNS[field])
+            setattr(outcome, field, values.tobytes())
+    return outcome
+
+
+def decode_outcome(message: pb.Outcome, request: Control | Signal) -> ControlOutcome:
+    """Return a node's answer. One that cannot be read shows that nothing is known to be applied."""
+    if message.HasField("failure"):
+        cause = _CAUSES.get(message.failure.cause, Cause.UNSPECIFIED)
+        return ControlOutcome(request, cause=cause, detail=message.failure.detail[:200])
+    columns = {}
+    try:
+        for descriptor, _ in message.ListFields():
+            if isinstance(asked := getattr(request, descriptor.name, None), np.ndarray):
+                dtype = _CONTROL_COLUMNS.get(descriptor.name, _INT)
+                columns[descriptor.name] = _column(message, descriptor.name, dtype, asked.shape)
+    except RefusalError as refusal:
+        return ControlOutcome(request, cause=refusal.cause, detail=f"its answer's {refusal.detail}")
+    return ControlOutcome(request, replace(request, **columns) if columns else None)  # type: ignore[arg-type]
 
 
 def encode_failure(refusal: RefusalError) -> pb.Failure:

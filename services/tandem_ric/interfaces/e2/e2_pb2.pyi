@@ -19,18 +19,20 @@ class NodeMessage(_message.Message):
     def __init__(self, setup: _Optional[_Union[SetupRequest, _Mapping]] = ..., subscription: _Optional[_Union[SubscriptionResponse, _Mapping]] = ..., indication: _Optional[_Union[Indication, _Mapping]] = ..., outcomes: _Optional[_Iterable[_Union[Outcome, _Mapping]]] = ...) -> None: ...
 
 class RicMessage(_message.Message):
-    __slots__ = ("request_id", "subscription", "control", "signal", "failure")
+    __slots__ = ("request_id", "subscription", "control", "signal", "failure", "no_control")
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     SUBSCRIPTION_FIELD_NUMBER: _ClassVar[int]
     CONTROL_FIELD_NUMBER: _ClassVar[int]
     SIGNAL_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    NO_CONTROL_FIELD_NUMBER: _ClassVar[int]
     request_id: int
     subscription: SubscriptionRequest
     control: Control
     signal: Signal
     failure: Failure
-    def __init__(self, request_id: _Optional[int] = ..., subscription: _Optional[_Union[SubscriptionRequest, _Mapping]] = ..., control: _Optional[_Union[Control, _Mapping]] = ..., signal: _Optional[_Union[Signal, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    no_control: NoControl
+    def __init__(self, request_id: _Optional[int] = ..., subscription: _Optional[_Union[SubscriptionRequest, _Mapping]] = ..., control: _Optional[_Union[Control, _Mapping]] = ..., signal: _Optional[_Union[Signal, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., no_control: _Optional[_Union[NoControl, _Mapping]] = ...) -> None: ...
 
 class Failure(_message.Message):
     __slots__ = ("cause", "detail")
@@ -41,7 +43,7 @@ class Failure(_message.Message):
     def __init__(self, cause: _Optional[str] = ..., detail: _Optional[str] = ...) -> None: ...
 
 class SetupRequest(_message.Message):
-    __slots__ = ("version", "node_id", "dialled_at_us", "mcc", "mnc", "tac", "rat", "cells", "slices", "kbps_per_prb", "tick_ms", "round_ticks", "signal_levels")
+    __slots__ = ("version", "node_id", "dialled_at_us", "mcc", "mnc", "tac", "rat", "cells", "slices", "kbps_per_prb", "tick_ms", "round_ticks", "signal_levels", "capabilities")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     NODE_ID_FIELD_NUMBER: _ClassVar[int]
     DIALLED_AT_US_FIELD_NUMBER: _ClassVar[int]
@@ -55,6 +57,7 @@ class SetupRequest(_message.Message):
     TICK_MS_FIELD_NUMBER: _ClassVar[int]
     ROUND_TICKS_FIELD_NUMBER: _ClassVar[int]
     SIGNAL_LEVELS_FIELD_NUMBER: _ClassVar[int]
+    CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
     version: int
     node_id: str
     dialled_at_us: int
@@ -68,7 +71,18 @@ class SetupRequest(_message.Message):
     tick_ms: int
     round_ticks: int
     signal_levels: int
-    def __init__(self, version: _Optional[int] = ..., node_id: _Optional[str] = ..., dialled_at_us: _Optional[int] = ..., mcc: _Optional[str] = ..., mnc: _Optional[str] = ..., tac: _Optional[str] = ..., rat: _Optional[str] = ..., cells: _Optional[_Iterable[_Union[Cell, _Mapping]]] = ..., slices: _Optional[_Iterable[_Union[Slice, _Mapping]]] = ..., kbps_per_prb: _Optional[_Iterable[float]] = ..., tick_ms: _Optional[int] = ..., round_ticks: _Optional[int] = ..., signal_levels: _Optional[int] = ...) -> None: ...
+    capabilities: Capabilities
+    def __init__(self, version: _Optional[int] = ..., node_id: _Optional[str] = ..., dialled_at_us: _Optional[int] = ..., mcc: _Optional[str] = ..., mnc: _Optional[str] = ..., tac: _Optional[str] = ..., rat: _Optional[str] = ..., cells: _Optional[_Iterable[_Union[Cell, _Mapping]]] = ..., slices: _Optional[_Iterable[_Union[Slice, _Mapping]]] = ..., kbps_per_prb: _Optional[_Iterable[float]] = ..., tick_ms: _Optional[int] = ..., round_ticks: _Optional[int] = ..., signal_levels: _Optional[int] = ..., capabilities: _Optional[_Union[Capabilities, _Mapping]] = ...) -> None: ...
+
+class Capabilities(_message.Message):
+    __slots__ = ("measures", "controls", "control_period_ticks")
+    MEASURES_FIELD_NUMBER: _ClassVar[int]
+    CONTROLS_FIELD_NUMBER: _ClassVar[int]
+    CONTROL_PERIOD_TICKS_FIELD_NUMBER: _ClassVar[int]
+    measures: _containers.RepeatedScalarFieldContainer[str]
+    controls: _containers.RepeatedScalarFieldContainer[str]
+    control_period_ticks: int
+    def __init__(self, measures: _Optional[_Iterable[str]] = ..., controls: _Optional[_Iterable[str]] = ..., control_period_ticks: _Optional[int] = ...) -> None: ...
 
 class Cell(_message.Message):
     __slots__ = ("id", "dl_prbs", "ul_prbs")
@@ -141,7 +155,7 @@ class Scores(_message.Message):
     def __init__(self, round: _Optional[int] = ..., cell: _Optional[bytes] = ..., value: _Optional[bytes] = ...) -> None: ...
 
 class Control(_message.Message):
-    __slots__ = ("tick", "quota_prbs", "dedicated_prbs", "max_prbs", "scheduler", "max_slice_kbps", "max_ue_kbps", "protected_kbps", "ue_id", "ue_prbs")
+    __slots__ = ("tick", "quota_prbs", "dedicated_prbs", "max_prbs", "scheduler", "max_slice_kbps", "max_ue_kbps", "protected_kbps", "ue_id", "ue_prbs", "shared_prbs")
     TICK_FIELD_NUMBER: _ClassVar[int]
     QUOTA_PRBS_FIELD_NUMBER: _ClassVar[int]
     DEDICATED_PRBS_FIELD_NUMBER: _ClassVar[int]
@@ -152,6 +166,7 @@ class Control(_message.Message):
     PROTECTED_KBPS_FIELD_NUMBER: _ClassVar[int]
     UE_ID_FIELD_NUMBER: _ClassVar[int]
     UE_PRBS_FIELD_NUMBER: _ClassVar[int]
+    SHARED_PRBS_FIELD_NUMBER: _ClassVar[int]
     tick: int
     quota_prbs: bytes
     dedicated_prbs: bytes
@@ -162,7 +177,14 @@ class Control(_message.Message):
     protected_kbps: bytes
     ue_id: bytes
     ue_prbs: bytes
-    def __init__(self, tick: _Optional[int] = ..., quota_prbs: _Optional[bytes] = ..., dedicated_prbs: _Optional[bytes] = ..., max_prbs: _Optional[bytes] = ..., scheduler: _Optional[bytes] = ..., max_slice_kbps: _Optional[bytes] = ..., max_ue_kbps: _Optional[bytes] = ..., protected_kbps: _Optional[bytes] = ..., ue_id: _Optional[bytes] = ..., ue_prbs: _Optional[bytes] = ...) -> None: ...
+    shared_prbs: bytes
+    def __init__(self, tick: _Optional[int] = ..., quota_prbs: _Optional[bytes] = ..., dedicated_prbs: _Optional[bytes] = ..., max_prbs: _Optional[bytes] = ..., scheduler: _Optional[bytes] = ..., max_slice_kbps: _Optional[bytes] = ..., max_ue_kbps: _Optional[bytes] = ..., protected_kbps: _Optional[bytes] = ..., ue_id: _Optional[bytes] = ..., ue_prbs: _Optional[bytes] = ..., shared_prbs: _Optional[bytes] = ...) -> None: ...
+
+class NoControl(_message.Message):
+    __slots__ = ("tick",)
+    TICK_FIELD_NUMBER: _ClassVar[int]
+    tick: int
+    def __init__(self, tick: _Optional[int] = ...) -> None: ...
 
 class Signal(_message.Message):
     __slots__ = ("round", "levels", "valid_rounds")
@@ -175,18 +197,26 @@ class Signal(_message.Message):
     def __init__(self, round: _Optional[int] = ..., levels: _Optional[bytes] = ..., valid_rounds: _Optional[int] = ...) -> None: ...
 
 class Outcome(_message.Message):
-    __slots__ = ("request_id", "quota_prbs", "scheduler", "levels", "failure")
+    __slots__ = ("request_id", "quota_prbs", "scheduler", "levels", "failure", "dedicated_prbs", "max_prbs", "max_slice_kbps", "max_ue_kbps")
     REQUEST_ID_FIELD_NUMBER: _ClassVar[int]
     QUOTA_PRBS_FIELD_NUMBER: _ClassVar[int]
     SCHEDULER_FIELD_NUMBER: _ClassVar[int]
     LEVELS_FIELD_NUMBER: _ClassVar[int]
     FAILURE_FIELD_NUMBER: _ClassVar[int]
+    DEDICATED_PRBS_FIELD_NUMBER: _ClassVar[int]
+    MAX_PRBS_FIELD_NUMBER: _ClassVar[int]
+    MAX_SLICE_KBPS_FIELD_NUMBER: _ClassVar[int]
+    MAX_UE_KBPS_FIELD_NUMBER: _ClassVar[int]
     request_id: int
     quota_prbs: bytes
     scheduler: bytes
     levels: bytes
     failure: Failure
-    def __init__(self, request_id: _Optional[int] = ..., quota_prbs: _Optional[bytes] = ..., scheduler: _Optional[bytes] = ..., levels: _Optional[bytes] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
+    dedicated_prbs: bytes
+    max_prbs: bytes
+    max_slice_kbps: bytes
+    max_ue_kbps: bytes
+    def __init__(self, request_id: _Optional[int] = ..., quota_prbs: _Optional[bytes] = ..., scheduler: _Optional[bytes] = ..., levels: _Optional[bytes] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ..., dedicated_prbs: _Optional[bytes] = ..., max_prbs: _Optional[bytes] = ..., max_slice_kbps: _Optional[bytes] = ..., max_ue_kbps: _Optional[bytes] = ...) -> None: ...
 
 class KpmSubscription(_message.Message):
     __slots__ = ("node_id", "reporting_period_ms", "per_ue")

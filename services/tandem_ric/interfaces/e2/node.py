@@ -32,11 +32,14 @@ _FINAL = (
 
 
 class Ran(Protocol):
-    """What carries out the RIC's decisions. Either method may raise `RefusalError`."""
+    """What carries out the RIC's decisions. Either method may raise `RefusalError`.
 
-    def apply(self, control: Control) -> None: ...
+    Each returns what it applied, or None if that is what it was given.
+    """
 
-    def post(self, signal: Signal) -> None: ...
+    def apply(self, control: Control) -> Control | None: ...
+
+    def post(self, signal: Signal) -> Signal | None: ...
 
 
 class _Stream:
@@ -118,7 +121,7 @@ class E2Node:
         return self._wait_until(lambda: self.connected, timeout_s)
 
     def wait_for_control(self, timeout_s: float) -> bool:
-        """Wait for the control that answers the last indication."""
+        """Wait for the answer to the last indication: a control, or word that it gets none."""
         return self._wait_online(lambda: self.controlled_tick >= self._reported_tick, timeout_s)
 
     def wait_for_signal(self, round_number: int, timeout_s: float) -> bool:
@@ -147,6 +150,8 @@ class E2Node:
             self._subscribe(stream, message.subscription)
         elif message.HasField("failure"):
             log.warning("the xApp reports %s: %s", message.failure.cause, message.failure.detail)
+        elif message.HasField("no_control"):
+            self.controlled_tick = message.no_control.tick
         else:
             stream.outcomes.append(self._carry_out(message))
 
@@ -161,19 +166,17 @@ class E2Node:
         stream.send(pb.NodeMessage(subscription=response))
 
     def _carry_out(self, message: pb.RicMessage) -> pb.Outcome:
-        request_id, control, signal = message.request_id, message.control, message.signal
+        applied: Control | Signal | None
         try:
             if message.HasField("signal"):
-                self._signalled_round = signal.round
-                self._ran.post(codec.decode_signal(signal, self._info))
-                return pb.Outcome(request_id=request_id, levels=signal.levels)
-            self.controlled_tick = control.tick
-            self._ran.apply(codec.decode_control(control, self._info))
+                self._signalled_round = message.signal.round
+                applied = self._ran.post(codec.decode_signal(message.signal, self._info))
+            else:
+                self.controlled_tick = message.control.tick
+                applied = self._ran.apply(codec.decode_control(message.control, self._info))
         except RefusalError as refusal:
-            return pb.Outcome(request_id=request_id, failure=codec.encode_failure(refusal))
-        return pb.Outcome(
-            request_id=request_id, quota_prbs=control.quota_prbs, scheduler=control.scheduler
-        )
+            return pb.Outcome(request_id=message.request_id, failure=codec.encode_failure(refusal))
+        return codec.encode_outcome(message.request_id, applied)
 
     def _keep_dialling(self) -> None:
         while not self._closing.is_set():

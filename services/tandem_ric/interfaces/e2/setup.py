@@ -8,6 +8,12 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from tandem_ric.core import topology
+from tandem_ric.core.capabilities import (
+    MAX_CONTROL_PERIOD_TICKS,
+    Capabilities,
+    ControlKind,
+    MeasurementKind,
+)
 from tandem_ric.core.messages import Cause, RefusalError
 from tandem_ric.core.radio.link import MAX_CQI
 from tandem_ric.core.topology import NodeInfo, Plmn, SliceId, TrackingArea
@@ -36,11 +42,13 @@ def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
         tick_ms=node.tick_ms,
         round_ticks=node.round_ticks,
         signal_levels=node.num_levels,
+        capabilities=pb.Capabilities(**node.capabilities.plain()),
     )
 
 
 def _faults(setup: pb.SetupRequest) -> list[str]:
     cells, slices, rates = setup.cells, setup.slices, setup.kbps_per_prb
+    declared = setup.capabilities
     rules = {
         "node_id must be 1 to 64 letters, digits, '_', '.' or '-'": re.fullmatch(
             topology.NODE_ID_PATTERN, setup.node_id
@@ -62,7 +70,7 @@ def _faults(setup: pb.SetupRequest) -> list[str]:
         ),
         "slices must differ in name and in (sst, sd)": len(slices)
         == len({s.name for s in slices})
-        == len({(s.sst, s.sd.lower()) for s in slices}),
+        == len({SliceId(Plmn(setup.mcc, setup.mnc), s.sst, s.sd) for s in slices}),
         "kbps_per_prb must be 32 rates from 0.001 to 1e6": len(rates) == 2 * (MAX_CQI + 1)
         and all(1e-3 <= rate <= 1e6 for rate in rates),
         "tick_ms must be 10 to 1000": 10 <= setup.tick_ms <= 1000,
@@ -72,8 +80,27 @@ def _faults(setup: pb.SetupRequest) -> list[str]:
         f"signal_levels must be 2 to {topology.MAX_LEVELS}": (
             2 <= setup.signal_levels <= topology.MAX_LEVELS
         ),
+        f"measures must be among {', '.join(MeasurementKind)}": (
+            set(declared.measures) <= set(MeasurementKind)
+        ),
+        f"controls must be among {', '.join(ControlKind)}": (
+            set(declared.controls) <= set(ControlKind)
+        ),
+        f"control_period_ticks must be at most {MAX_CONTROL_PERIOD_TICKS}": (
+            declared.control_period_ticks <= MAX_CONTROL_PERIOD_TICKS
+        ),
     }
     return [rule for rule, holds in rules.items() if not holds]
+
+
+def _capabilities(setup: pb.SetupRequest) -> Capabilities:
+    if not setup.HasField("capabilities"):
+        return Capabilities()
+    return Capabilities(
+        measures=frozenset(map(MeasurementKind, setup.capabilities.measures)),
+        controls=frozenset(map(ControlKind, setup.capabilities.controls)),
+        control_period_ticks=setup.capabilities.control_period_ticks or 1,
+    )
 
 
 def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
@@ -95,13 +122,14 @@ def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
         area=TrackingArea(plmn, setup.tac.lower()),
         rat="nr" if setup.rat == "nr" else "lte",
         cell_numbers=tuple(cell.id for cell in setup.cells),
-        slice_ids=tuple(SliceId(plmn, s.sst, s.sd.lower() or None) for s in setup.slices),
+        slice_ids=tuple(SliceId(plmn, s.sst, s.sd) for s in setup.slices),
         slice_names=tuple(s.name for s in setup.slices),
         prbs=np.array([[c.dl_prbs for c in setup.cells], [c.ul_prbs for c in setup.cells]]),
         kbps_per_prb=np.array(setup.kbps_per_prb).reshape(2, -1),
         tick_ms=setup.tick_ms,
         round_ticks=setup.round_ticks,
         num_levels=setup.signal_levels,
+        capabilities=_capabilities(setup),
     )
 
 

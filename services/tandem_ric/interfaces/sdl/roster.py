@@ -7,6 +7,8 @@ import logging
 
 from pydantic import BaseModel, ConfigDict
 
+from tandem_ric.core.control.evidence import NotApplied
+from tandem_ric.core.slicing.pooling import Part
 from tandem_ric.interfaces.sdl.base import Namespace, Sdl
 from tandem_ric.interfaces.sdl.records import Record, UnreadableError
 
@@ -25,21 +27,38 @@ class Presence(BaseModel):
     setup: str  # the node's E2 setup request, in base64
 
 
+class Evidence(BaseModel):
+    """What a node is known to apply: every policy up to `revision`, but for what is listed.
+
+    Attributes:
+        control: What keeps all of its slice policies from being applied.
+        policies: By key, what keeps single ones from it.
+        pin: What keeps its pinned signal from it.
+    """
+
+    revision: int
+    is_silent: bool = False
+    control: NotApplied | None = None
+    policies: dict[str, NotApplied] = {}
+    pin: NotApplied | None = None
+
+
 class Replica(Record):
     """What an xApp replica tells the other services.
 
     Attributes:
         a1_url: Where to reach this replica in particular, if that differs between replicas.
         signal_policies: Keys of the short-lived policies that it holds in memory.
-        pooled_demand_kbps: Its nodes' demand under each statement that is summed over cells.
-        failing: Keys of the policies whose SLAs its cells keep missing.
+        evidence: By node.
+        pooled: By node, its part in each summed statement, after the key of that statement's
+            policy and its place there.
     """
 
     a1_url: str | None
     nodes: dict[str, Presence]
     signal_policies: list[str] = []
-    pooled_demand_kbps: dict[str, float] = {}
-    failing: list[str] = []
+    evidence: dict[str, Evidence] = {}
+    pooled: dict[str, list[tuple[str, int, Part]]] = {}
 
 
 def read_roster(sdl: Sdl, but: str | None = None) -> dict[str, Replica]:

@@ -107,12 +107,16 @@ class Findings:
         return _is_short(self.attained(controller, promise).mean / 100 - promise.target)
 
     def slack(self, controller: str) -> dict[float, float]:
-        """Return, for each swept load, the least by which an SLA's attainment tops its target."""
-        swept = self.tables.slas.filter(controller=controller).drop_nulls()
+        """Return, for each swept load, the least by which an SLA's attainment tops its target.
+
+        It is NaN if an SLA was never judged there.
+        """
+        swept = self.tables.slas.filter(controller=controller).drop_nulls("swept_load")
         each = swept.group_by("swept_load", *_SLA).agg(
             slack=pl.mean("attained") - pl.first("target")
         )
-        return dict(each.group_by("swept_load").agg(pl.min("slack")).sort("swept_load").iter_rows())
+        least = each.group_by("swept_load").agg(pl.col("slack").fill_null(math.nan).nan_min())
+        return dict(least.sort("swept_load").iter_rows())
 
     def capacity(self, controller: str) -> Capacity:
         held = None

@@ -86,7 +86,8 @@ class _Tabulation:
             {"direction": DIRECTIONS, **self._cells, **self._slices},
             wanted_kbps=kpis.wanted_kbps,
             served_kbps=kpis.served_kbps,
-            waited=kpis.delay_ms * kpis.served_kbps,
+            waited=kpis.delay_ms * kpis.carried_kbit,
+            carried_kbit=kpis.carried_kbit,
         )
         return self._by_run(
             cells,
@@ -94,7 +95,7 @@ class _Tabulation:
             "direction",
             wanted_kbps=pl.sum("wanted_kbps"),
             served_kbps=pl.sum("served_kbps"),
-            delay_ms=pl.sum("waited") / pl.sum("served_kbps"),
+            delay_ms=pl.sum("waited") / pl.sum("carried_kbit"),
         )
 
     def slas(self) -> pl.DataFrame:
@@ -104,7 +105,7 @@ class _Tabulation:
             threshold=goals.threshold,
             target=goals.probability,
             windows=attainment.windows.astype(np.int64),
-            met=attainment.met,
+            attained=attainment.record.attained(goals.probability),
         )
         return self._by_run(
             cells.filter(pl.col("target") > 0),
@@ -114,7 +115,7 @@ class _Tabulation:
             threshold=pl.mean("threshold"),
             target=pl.first("target"),
             windows=pl.sum("windows"),
-            attained=pl.sum("met") / pl.sum("windows"),
+            attained=pl.min("attained"),  # an SLA is to hold in each cell
         )
 
     def rounds(self) -> pl.DataFrame:

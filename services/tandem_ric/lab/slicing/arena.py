@@ -6,7 +6,7 @@ from tandem_ric.core.arrays import Floats
 from tandem_ric.core.controller import Controller
 from tandem_ric.core.slicing.duac import claims_from
 from tandem_ric.core.slicing.features import Observation, observe
-from tandem_ric.core.slicing.rules import PriorityRule
+from tandem_ric.core.slicing.rules import PriorityRule, check_claims
 from tandem_ric.scenario.world import World
 
 
@@ -31,7 +31,8 @@ class Arena:
 
     def step(self, actions: Floats) -> None:
         """Act on `seen` with actions (N, ACTION_SIZE), and run the tick that they govern."""
-        claims = claims_from(self.seen, actions, self._world.node.shape)
+        claims = claims_from(self.seen, actions, self._usage, self._controller.objectives)
+        check_claims(claims, self._world.node.shape)
         self._world.cells.apply(self._controller.grant(self._usage, claims))
         self.seen = self._run_tick()
 

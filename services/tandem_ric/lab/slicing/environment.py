@@ -10,9 +10,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from tandem_ric.core.slicing.attainment import MET_COVERAGE
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.core.slicing.model import ACTION_LIMIT, ACTION_SIZE
+from tandem_ric.core.slicing.windows import MET_COVERAGE
 from tandem_ric.errors import InputError
 from tandem_ric.lab.slicing.arena import Arena
 from tandem_ric.lab.slicing.scenarios import with_cells

@@ -11,8 +11,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from tandem_ric.core.slicing.attainment import MET_COVERAGE, log_prior
+from tandem_ric.core.slicing.attainment import log_prior
 from tandem_ric.core.slicing.model import ACTION_SIZE, Model
+from tandem_ric.core.slicing.windows import MET_COVERAGE
 from tandem_ric.lab.slicing.arena import Arena
 from tandem_ric.lab.slicing.scenarios import with_cells
 from tandem_ric.scenario.spec import Scenario

@@ -29,7 +29,7 @@ class Outcome(NamedTuple):
     """A run's SLAs, each pooled over the cells, ordered by metric, direction and slice.
 
     Attributes:
-        target, attained: σ and the share of windows met, shape (slas,).
+        target, attained: σ and the share of windows met, shape (slas,); NaN if none was judged.
         returns: The paper's Z over η for each guarantee, shape (ticks, cells, guarantees).
         ue_kbps, ue_slice: Each UE's mean downlink rate and its slice, shape (U,).
         guard_share: Of the decisions about SLAs, those that the guard took over.
@@ -44,12 +44,12 @@ class Outcome(NamedTuple):
 
     @property
     def shortfall(self) -> float:
-        return float(np.maximum(self.target - self.attained, 0).sum())
+        return float(np.nansum(np.maximum(self.target - self.attained, 0)))
 
     @property
     def slack(self) -> float:
         """The least part of its allowed misses that an SLA left unused; negative if one failed."""
-        return float(((self.attained - self.target) / np.maximum(1 - self.target, 1e-6)).min())
+        return float(np.nanmin((self.attained - self.target) / np.maximum(1 - self.target, 1e-6)))
 
     @property
     def exceeded(self) -> Floats:
@@ -122,7 +122,7 @@ class Trial:
     def _outcome(self, attainment: Attainment, recorder: _Recorder) -> Outcome:
         goals = attainment.objectives
         target = goals.probability.max(axis=2)
-        attained = ratio(attainment.met.sum(axis=2), attainment.windows.sum(axis=2), empty=1.0)
+        attained = ratio(attainment.met.sum(axis=2), attainment.windows.sum(axis=2), empty=np.nan)
         directions, slices = target[Metric.THROUGHPUT].nonzero()
         served_kbps = np.array(recorder.served_kbps).transpose(0, 2, 1, 3)[..., directions, slices]
         guaranteed_kbps = goals.threshold[Metric.THROUGHPUT][directions, :, slices].T

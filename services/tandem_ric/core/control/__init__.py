@@ -1,0 +1,1 @@
+"""One node's logic, with no I/O: what the xApp and the simulator both drive."""

@@ -1,0 +1,165 @@
+"""All that is kept for one node: tick order, late scores, signals, and evidence of its controls."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tandem_ric.core.arrays import Ints
+from tandem_ric.core.capabilities import ControlKind, MeasurementKind
+from tandem_ric.core.control.evidence import ControlEvidence, Lapse, NotApplied, SignalEvidence
+from tandem_ric.core.control.signal_state import SignalState
+from tandem_ric.core.controller import Controller
+from tandem_ric.core.messages import (
+    NO_CQI,
+    Cause,
+    Control,
+    ControlOutcome,
+    Indication,
+    RefusalError,
+    Scores,
+    Signal,
+)
+from tandem_ric.core.signals.rounds import RoundReport
+from tandem_ric.core.slicing.statements import Statement
+from tandem_ric.core.topology import MAX_UES
+
+_MOST_HELD_SCORES = 2 * MAX_UES
+# The levels that applications read from the xApp count as applied for this long after a read.
+_READ_ROUNDS = 5
+_NO_RIC = NotApplied(Lapse.FAILED, "is sent no controls, since the slicer is 'none'")
+_UNREAD = NotApplied(Lapse.UNSUPPORTED, "lacks SIGNAL, and no application reads it from the xApp")
+
+
+def _by_round(groups: Iterable[Scores]) -> tuple[Scores, ...]:
+    """Join groups of scores so that each round has one."""
+    parts: defaultdict[int, list[Scores]] = defaultdict(list)
+    for group in groups:
+        parts[group.round].append(group)
+    return tuple(
+        Scores(number, np.hstack([g.cell for g in some]), np.hstack([g.value for g in some]))
+        for number, some in parts.items()
+    )
+
+
+def _without(indication: Indication, kinds: frozenset[MeasurementKind]) -> Indication:
+    """Make these measurements unknown, whatever stands in their place."""
+    no_values = np.full(indication.served_kbps.shape, np.nan)
+    blanks: dict[MeasurementKind, tuple[str, Any]] = {
+        MeasurementKind.CQI: ("cqi", np.full(len(indication.ue_id), NO_CQI)),
+        MeasurementKind.BUFFER: ("buffer_kbit", no_values),
+        MeasurementKind.DELAY: ("delay_ms", no_values),
+        MeasurementKind.USED_PRBS: ("used_prbs", np.full(indication.used_prbs.shape, np.nan)),
+        MeasurementKind.DEMAND: ("demand", None),
+        MeasurementKind.SCORES: ("scores", ()),
+    }
+    return replace(indication, **dict(blanks[kind] for kind in kinds))
+
+
+class NodeContext:
+    """A controller, and the state around it that lasts as long as the node's connection.
+
+    For each tick call `on_indication`, send the control that it returns, and call `after_send`.
+
+    Attributes:
+        tick: The last one that was decided.
+    """
+
+    def __init__(self, controller: Controller) -> None:
+        self.controller, self.node = controller, controller.node
+        self.signals = SignalState(self.node)
+        self.tick = -1
+        capabilities = self.node.capabilities
+        self._unmeasured = frozenset(MeasurementKind) - capabilities.measures
+        self._takes_signals = ControlKind.SIGNAL in capabilities.controls
+        self._takes_controls = bool(capabilities.controls - {ControlKind.SIGNAL})
+        self._control_evidence = ControlEvidence(self.node)
+        self._signal_evidence = SignalEvidence(self.node)
+        self._levels = self.signals.levels  # in force, where the node carries no signal
+        self._read_in_round = -np.inf
+        self._held_scores: dict[object, Scores] = {}
+        self._num_held = 0
+
+    def amend(self, withdrawn: list[Statement], added: list[Statement]) -> None:
+        self.controller.amend(withdrawn, added)
+        self._control_evidence.on_amended(withdrawn, added)
+
+    def hold(self, key: object, scores: Scores) -> None:
+        """Keep scores that no decided indication carries, to count when a round ends."""
+        if self._num_held < _MOST_HELD_SCORES:
+            self._held_scores[key] = scores
+            self._num_held += 1 + len(scores.value)
+
+    def on_indication(self, indication: Indication) -> Control | None:
+        """Return the control to send: none between control periods, or with no RIC."""
+        tick, node = indication.tick, self.node
+        if tick <= self.tick:
+            raise RefusalError(Cause.WRONG_STATE, f"tick {tick} came after tick {self.tick}")
+        starts_round = tick // node.round_ticks != self.tick // node.round_ticks
+        ends_round = node.ends_round(tick) or (starts_round and not node.ends_round(self.tick))
+        if self._unmeasured:
+            indication = _without(indication, self._unmeasured)
+        if not self._takes_signals:
+            self._levels = self.signals.levels if starts_round else self._levels
+            indication = replace(indication, levels=self._levels)
+        held = self._held_scores if ends_round else {}
+        if held or len(indication.scores) > 1:
+            indication = replace(indication, scores=_by_round((*indication.scores, *held.values())))
+        control = self.controller.decide(indication)
+        if held:
+            self._held_scores, self._num_held = {}, 0
+        self.tick = tick
+        self.signals.advance((tick + 1) // node.round_ticks)
+        is_sent = control.tick == tick and self._takes_controls and not self._has_no_ric
+        self._control_evidence.on_decided(tick, is_sent)
+        return control if is_sent else None
+
+    def after_send(self) -> list[RoundReport]:
+        """Do the work that must not delay the control, and return the new reports on rounds."""
+        controller = self.controller
+        reports = controller.review()
+        assert controller.latest, "review has checked it"
+        self.signals.keep(reports)
+        self._control_evidence.on_usage(controller.latest.usage, controller.objectives)
+        self._signal_evidence.on_indication(controller.latest.usage.indication)
+        return reports
+
+    def next_signal(self) -> Signal | None:
+        """Return the signal to send now, if there is one."""
+        if not (signal := self.signals.take()) or not self._takes_signals:
+            return None
+        self._signal_evidence.on_sent()
+        return signal
+
+    def on_outcome(self, outcome: ControlOutcome) -> None:
+        if isinstance(outcome.request, Signal):
+            self._signal_evidence.on_outcome(outcome.request, outcome, self.tick)
+        else:
+            self._control_evidence.on_outcome(outcome.request, outcome)
+            self.controller.tally.refused_controls += outcome.cause is not None
+
+    def on_signal_read(self) -> None:
+        """Note that an application has asked the xApp for its signal."""
+        self._read_in_round = self.signals.round
+
+    def control_fault(self) -> NotApplied | None:
+        """Return what keeps every statement from being applied, if anything does."""
+        if not self._takes_controls:
+            return NotApplied(Lapse.UNSUPPORTED, "takes no controls")
+        return _NO_RIC if self._has_no_ric else self._control_evidence.fault()
+
+    def statement_faults(self) -> dict[Statement, NotApplied]:
+        """Return the statements that are not applied although controls are."""
+        return self._control_evidence.faults(self.controller.objectives)
+
+    def signal_fault(self, levels: Ints | None = None) -> NotApplied | None:
+        """Say why signals are not applied, or why these `levels` are not if they are given."""
+        if self._takes_signals:
+            return self._signal_evidence.fault(levels)
+        return _UNREAD if self.signals.round > self._read_in_round + _READ_ROUNDS else None
+
+    @property
+    def _has_no_ric(self) -> bool:
+        return bool(self.controller.latest and self.controller.latest.claims.no_ric)

@@ -1,0 +1,87 @@
+"""A policy's enforcement status: whether the nodes in its scope are known to apply it."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from tandem_ric.core.control.evidence import PENDING, Lapse, NotApplied
+from tandem_ric.core.slicing.statements import Statement
+from tandem_ric.core.topology import NodeInfo
+from tandem_ric.interfaces.a1.status import Reason
+from tandem_ric.interfaces.sdl.roster import Evidence
+from tandem_ric.xapp.policy import Policy
+from tandem_ric.xapp.session import Session
+
+# Replicas speak of a statement by its policy's key and its place in that policy.
+Names = Mapping[Statement, tuple[str, int]]
+Coverage = list[tuple[NodeInfo, list[int]]]  # nodes, each with the indices of its cells in scope
+
+
+class Verdict(NamedTuple):
+    """Why a policy is not enforced, or no reason if it is, and the same in words.
+
+    Attributes:
+        is_pending: Whether all that is missing is an answer that is not yet due.
+    """
+
+    reason: Reason | None
+    explanation: str
+    is_pending: bool = False
+
+
+def evidence_of(session: Session, names: Names, revision: int) -> Evidence:
+    """Return what one of this replica's nodes is known to apply now."""
+    if session.is_silent:
+        return Evidence(revision=revision, is_silent=True)
+    context, pinned = session.context, session.signals.pinned
+    control = context.control_fault()
+    faults = {} if control else context.statement_faults()
+    return Evidence(
+        revision=revision,
+        control=control,
+        policies={names[s][0]: fault for s, fault in faults.items() if s in names},
+        pin=None if pinned is None else context.signal_fault(pinned),
+    )
+
+
+def lacking(policy: Policy, node: NodeInfo) -> list[str]:
+    """Return the capabilities for want of which a node gets none of a policy."""
+    needs = {need for statement in policy.statements for need in statement.needs}
+    return list(map(str, node.capabilities.lacking(needs)))
+
+
+def verdict_on(node_id: str, fault: NotApplied) -> Verdict:
+    is_unsupported = fault.lapse is Lapse.UNSUPPORTED
+    reason: Reason = "STATEMENT_NOT_APPLICABLE" if is_unsupported else "OTHER_REASON"
+    return Verdict(reason, f"node {node_id!r} {fault.why}", fault.lapse is Lapse.PENDING)
+
+
+def _fault(policy: Policy, node: NodeInfo, evidence: Evidence | None) -> NotApplied | None:
+    if missing := lacking(policy, node):
+        why = f"lacks {' and '.join(missing)}, so none of this policy is applied there"
+        return NotApplied(Lapse.UNSUPPORTED, why)
+    if evidence is None or evidence.revision < policy.record.revision:
+        return PENDING
+    return evidence.pin if policy.pin else evidence.control or evidence.policies.get(policy.key)
+
+
+def judge(policy: Policy, covered: Coverage, evidence: Mapping[str, Evidence]) -> Verdict:
+    """A policy is enforced if some node in scope reports, and all that do apply it."""
+    silent = [
+        n.node_id for n, _ in covered if n.node_id in evidence and evidence[n.node_id].is_silent
+    ]
+    reporting = [(node, cells) for node, cells in covered if node.node_id not in silent]
+    # What a node lacks is known even while it is silent, and matters if no other speaks.
+    nodes = [node for node, _ in reporting] or [n for n, _ in covered if lacking(policy, n)]
+    faults = [(f, n.node_id) for n in nodes if (f := _fault(policy, n, evidence.get(n.node_id)))]
+    if faults:
+        fault, node_id = max(faults)
+        return verdict_on(node_id, fault)
+    if not reporting:
+        return Verdict("OTHER_REASON", f"no node in scope reports; {silent[0]!r} is silent")
+    if policy.pin:
+        return Verdict(None, f"applied on node {policy.pin.scope.node_id!r}")
+    num_cells = sum(len(cells) for _, cells in reporting)
+    but = (
+        f"; {len(silent)} silent node{'s are' if silent[1:] else ' is'} left out" if silent else ""
+    )
+    return Verdict(None, f"applied in {num_cells} cell{'s' * (num_cells != 1)}{but}")
