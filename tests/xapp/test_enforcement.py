@@ -88,7 +88,7 @@ def test_a_tail_sla_on_rate(xapp, cells, way):
 
 @pytest.mark.parametrize("way", [0, 1])
 def test_a_tail_sla_on_delay(xapp, cells, way):
-    cells.wanted_kbps[:, :, 0] = 3000
+    cells.wanted_kbps[:, :, 0] = 12_000  # more than round robin gives a UE
     cells.settled()
     assert cells.last.delay_ms[way, :2].min() > 50
 

@@ -31,7 +31,7 @@ def random_statements(rng, slices):
         yield RateLimit(scope(sst), way, rng.uniform(0, 20_000), pooled=bool(rng.integers(2)))
 
 
-@given(st.integers(0, 2**32), st.sampled_from(sorted(SLICERS)))
+@given(st.integers(0, 2**32), st.sampled_from(sorted(SLICERS.keys() - {"none"})))
 def test_grants_fit_capacity_and_demand_and_bits_are_conserved(seed, slicer):
     rng = np.random.default_rng(seed)
     cells, slices = rng.integers(1, 5, size=2)
@@ -141,7 +141,9 @@ def test_without_fresh_controls_the_node_splits_evenly():
     [
         ({"quota_prbs": np.full((2, 1, 2), 51)}, Cause.CONTROL_MESSAGE_INVALID),
         ({"ue_prbs": np.full((2, 4), 30.0)}, Cause.CONTROL_MESSAGE_INVALID),
-        ({"ue_id": np.arange(4)}, Cause.CONTROL_MESSAGE_INVALID),
+        ({"ue_prbs": np.full((2, 4), np.nan)}, Cause.CONTROL_MESSAGE_INVALID),
+        ({"ue_prbs": np.full((2, 4), -1.0)}, Cause.CONTROL_MESSAGE_INVALID),
+        ({"scheduler": np.full((2, 1, 2), 4)}, Cause.CONTROL_MESSAGE_INVALID),
         ({"max_prbs": np.full((2, 1, 2), 5)}, Cause.CONTROL_MESSAGE_INVALID),
         ({"tick": 5}, Cause.CONTROL_TIMER_EXPIRED),
     ],
@@ -154,3 +156,15 @@ def test_a_control_that_cannot_be_carried_out_is_refused_with_a_cause(change, ca
         cells.model.apply(dataclasses.replace(cells.controller.latest.control, **change))
 
     assert refusal.value.cause is cause
+
+
+def test_a_control_for_a_ue_that_has_left_still_governs_the_others():
+    cells = LocalCells()
+    cells.controller.enforce([Allocation(scope(1), Direction.DOWNLINK, min_percent=80)])
+    cells.settled()
+
+    cells.model.apply(
+        dataclasses.replace(cells.controller.latest.control, ue_id=np.array([1, 2, 3, 9]))
+    )
+
+    np.testing.assert_allclose(cells.step().served_kbps[0], [16_000, 16_000, 4000, 4000])

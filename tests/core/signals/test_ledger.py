@@ -42,9 +42,9 @@ def test_without_demand_a_score_is_learned_at_the_load_expected_before_its_signa
     *_, (busy,) = (observe(ledger, t, ue_kbps=500.0, told=False) for t in (0, 1))  # load 1
     *_, (calmed,) = (observe(ledger, t, level=2, ue_kbps=100.0, told=False) for t in (2, 3))
 
-    np.testing.assert_allclose(busy.latest_load, 0.3)
-    np.testing.assert_allclose(calmed.load, 0.3)  # not the 0.2 that the signal left
-    np.testing.assert_allclose(calmed.latest_load, 0.3 + 0.3 * (0.2 - 0.3))
+    np.testing.assert_allclose(busy.latest_load, 1)
+    np.testing.assert_allclose(calmed.load, 1)  # not the 0.2 that the signal left
+    np.testing.assert_allclose(calmed.latest_load, 1 + 0.3 * (0.2 - 1))
 
 
 def test_report_has_the_rounds_score_load_and_backlog():

@@ -4,15 +4,18 @@ import numpy as np
 import pytest
 
 from support.actors import actor_arrays, attained, guarantee, steady_actor
-from support.cells import LocalCells, node_info
+from support.cells import LocalCells, node_info, scope
 from tandem_ric.core.slicing.catalogue import SLICERS
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.core.slicing.model import BID, MARGIN, Model
 from tandem_ric.core.slicing.rules import Guard
+from tandem_ric.core.slicing.statements import RateLimit
+from tandem_ric.core.topology import Direction
 from tandem_ric.models import shipped_model
 
 SHIPPED = Model.from_bytes(shipped_model())
 SLAS = [guarantee(1, 30_000, 0.95), guarantee(2, 5000, 0.5)]
+CONTENDED = [guarantee(1, 28_000, 0.6), guarantee(2, 45_000, 0.55)]
 
 
 def run(name, model, slas=SLAS, ticks=30):
@@ -52,12 +55,15 @@ def test_no_sla_needs_no_model():
     assert not run("duac", None, slas=[])[0].controller.tally.guarded_ticks.any()
 
 
-def test_a_model_that_trails_the_rule_is_overruled_and_later_tried_again():
-    # The more an SLA needs, the higher this actor bids, so the hopeless one takes the cell.
+def perverse_model():
+    """The more an SLA needs, the higher this actor bids, so a hopeless one takes the cell."""
     arrays = actor_arrays()
     arrays["weight.0"][FEATURES.index("base_share"), [MARGIN, BID]] = 50
-    perverse = Model.from_arrays(arrays)
-    slas = [guarantee(1, 28_000, 0.6), guarantee(2, 45_000, 0.55)]
+    return Model.from_arrays(arrays)
+
+
+def test_a_model_that_trails_the_rule_is_overruled_and_later_tried_again():
+    perverse, slas = perverse_model(), CONTENDED
 
     assert attained(run("duac-no-guard", perverse, slas, 1000)[0])[0] < 0.3
 
@@ -75,3 +81,16 @@ def test_an_sla_that_the_rule_would_miss_too_is_not_held_against_the_model():
 
     assert attained(cells)[0] == 0
     assert not cells.controller.tally.guarded_ticks.any()
+
+
+def test_the_guard_keeps_its_record_when_another_policy_changes():
+    def guards(other):
+        cells, _ = run("duac", perverse_model(), CONTENDED, ticks=1)
+        while not cells.controller.tally.guard.any():
+            cells.run(1)
+        cells.controller.amend([], other)
+        return [(cells.run(10), cells.controller.tally.guard[0, 0])[1] for _ in range(40)]
+
+    beside = guards([RateLimit(scope(1), Direction.UPLINK, 1e6, pooled=False)])
+
+    assert (beside[0], beside) == (Guard.TRAILING_ON_SLAS, guards([]))
