@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from tandem_ric.cli import units
+from tandem_ric import quantities
 from tandem_ric.core.slicing.statements import Scope
 from tandem_ric.core.topology import CellId, Plmn, SliceId
 from tandem_ric.errors import InputError
@@ -16,16 +16,16 @@ from tandem_ric.validation import check_choice
 
 # Each flag's key in its policy, and how its text is read. {} stands for Dl or Ul.
 _FLAGS: dict[str, tuple[str, Callable[[str, Any], object]]] = {
-    "--min-rate": ("minRateKbps", units.kbps),
-    "--max-delay": ("maxDelayMs", units.milliseconds),
-    "--for": ("probability", units.share),
-    "--window": ("windowMs", units.milliseconds),
+    "--min-rate": ("minRateKbps", quantities.kbps),
+    "--max-delay": ("maxDelayMs", quantities.milliseconds),
+    "--for": ("probability", quantities.share),
+    "--window": ("windowMs", quantities.milliseconds),
     "--priority": ("priority", lambda _, number: number),
-    "--max-rate": ("max{}ThptPerSlice", units.kbps),
-    "--max-ue-rate": ("max{}ThptPerUe", units.kbps),
-    "--dedicated-prbs": ("dedicatedPrbRatio", units.whole_percent),
-    "--min-prbs": ("minPrbRatio", units.whole_percent),
-    "--max-prbs": ("maxPrbRatio", units.whole_percent),
+    "--max-rate": ("max{}ThptPerSlice", quantities.kbps),
+    "--max-ue-rate": ("max{}ThptPerUe", quantities.kbps),
+    "--dedicated-prbs": ("dedicatedPrbRatio", quantities.whole_percent),
+    "--min-prbs": ("minPrbRatio", quantities.whole_percent),
+    "--max-prbs": ("maxPrbRatio", quantities.whole_percent),
     "--scheduler": ("scheduler", lambda _, name: name),
 }
 

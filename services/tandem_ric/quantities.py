@@ -1,0 +1,118 @@
+"""Quantities as people type them, such as 20Mbps, 20 ms and 99%, for commands and the live page.
+
+A quantity is a decimal number and its unit. Text with two likely readings is refused, and nothing
+is rounded. Each reader takes the name of the flag or field, for its messages, and then the text.
+"""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import NamedTuple, NoReturn
+
+from tandem_ric.errors import InputError
+
+# Within these limits a float keeps every digit, and neither overflows nor becomes 0.
+_MOST_DIGITS = 15
+_MOST_CHARACTERS = 64
+
+_QUANTITY = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?)\s*(\D*)")
+_MISWRITTEN_NUMBERS = {
+    r"\d\s*,|,\s*\d": "has a comma, which could mark decimals or thousands; "
+    "use a point for decimals and nothing for thousands",
+    r"\d[\s_'’]+\d|\d\.\d+\.\d": "has separators among its digits; leave them out",
+    r"^[-−–]": "is negative",
+    r"(?![0-9])\d": "has digits other than 0 to 9",
+}
+# The point separates thousands in many countries, and decimals seldom end in 0.
+_POINT_FOR_THOUSANDS = {
+    r"^[1-9][0-9]{0,2}\.[0-9]{2}0(?![0-9])": "has a point that could mark decimals or thousands; "
+    "leave out either the point or the zeros at the end"
+}
+
+
+class _Kind(NamedTuple):
+    """`units` gives each lower-case unit's size, and `ambiguities` the cause for each pattern."""
+
+    example: str
+    units: Mapping[str, Decimal]
+    ambiguities: Mapping[str, str]
+
+
+_RATE = _Kind(
+    "20Mbps",
+    {
+        f"{prefix}{unit}": Decimal(1000) ** power
+        for power, prefix in enumerate(("", "k", "m", "g", "t"), start=-1)
+        for unit in ("bps", "b/s", "bit", "bit/s", "bits/s", "bit/sec", "bits/sec")
+    },
+    {r"B(?![iI][tT])|(?i:byte)": "could mean bytes; rates are in bits", **_POINT_FOR_THOUSANDS},
+)
+_TIME = _Kind(
+    "20ms",
+    {
+        unit: Decimal(size)
+        for size, units in (
+            ("0.001", ("us", "\N{MICRO SIGN}s", "\N{GREEK SMALL LETTER MU}s")),
+            ("1", ("ms", "msec")),
+            ("1000", ("s", "sec")),
+            ("60000", ("min",)),
+        )
+        for unit in units
+    },
+    {r"[0-9.]\s*[mM]$": "could mean minutes or milliseconds", **_POINT_FOR_THOUSANDS},
+)
+_SHARE = _Kind("99%", {"%": Decimal("0.01"), "": Decimal(1)}, {})
+_PERCENT = _Kind("20%", {"%": Decimal(1)}, {})
+
+
+def _read(field: str, text: str, kind: _Kind) -> Decimal:
+    def refuse(cause: str) -> NoReturn:
+        shown = repr(text[:_MOST_CHARACTERS])
+        raise InputError(
+            f"{field} takes a number and its unit, such as {kind.example}, not {shown}: it {cause}"
+        )
+
+    text = text.strip()
+    if len(text) > _MOST_CHARACTERS:
+        refuse(f"is longer than {_MOST_CHARACTERS} characters")
+    for pattern, cause in {**_MISWRITTEN_NUMBERS, **kind.ambiguities}.items():
+        if re.search(pattern, text):
+            refuse(cause)
+    if not (match := _QUANTITY.fullmatch(text)):
+        refuse("is not one number followed by a unit" if text else "is empty")
+    number, written = match.groups()
+    # A capital mu looks like the M of mega, and must not become micro.
+    unit = written.lower() if written.isascii() else written
+    if unit not in kind.units:
+        refuse(f"has the unknown unit {written!r}" if unit else "has no unit")
+    if len("".join(map(str, Decimal(number).as_tuple().digits)).rstrip("0")) > _MOST_DIGITS:
+        refuse(f"has more than {_MOST_DIGITS} significant digits")
+    return Decimal(number) * kind.units[unit]
+
+
+def kbps(field: str, text: str) -> float:
+    return float(_read(field, text, _RATE))
+
+
+def milliseconds(field: str, text: str) -> float:
+    return float(_read(field, text, _TIME))
+
+
+def share(field: str, text: str) -> float:
+    """Read 99% or 0.99, as 0.99."""
+    value = _read(field, text, _SHARE)
+    if value >= 1 and "%" not in text:
+        raise InputError(
+            f"{field}: {text!r} could be a fraction or a percentage; "
+            "write a percentage with its sign, such as 99%"
+        )
+    if not 0 < value <= 1:
+        raise InputError(f"{field} must be above 0% and at most 100%, not {text!r}")
+    return float(value)
+
+
+def whole_percent(field: str, text: str) -> int:
+    percent = _read(field, text, _PERCENT)
+    if percent != int(percent) or percent > 100:
+        raise InputError(f"{field} must be a whole percentage up to 100%, not {text!r}")
+    return int(percent)
