@@ -3,8 +3,9 @@ import json
 import pytest
 from typer.testing import CliRunner
 
+from support.lossy import LOSE_ANSWER, LOSE_REQUEST, lossy_proxy
 from support.nodes import connected
-from support.policies import allocation, path, put, sla_target, tail_sla
+from support.policies import allocation, path, put, sla_target, status, tail_sla
 from tandem_ric.cli.main import app
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.types import ALLOCATION, SLA_TARGET, TAIL_SLA
@@ -20,8 +21,8 @@ def cells(xapp):
 
 @pytest.fixture
 def run(xapp, cells):
-    def run(line, *more):
-        arguments = [*line.split(), *map(str, more), "--a1", xapp.url]
+    def run(line, *more, via=xapp):
+        arguments = [*line.split(), *map(str, more), "--a1", via.url]
         return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
 
     return run
@@ -82,6 +83,54 @@ def test_a_bad_flag_is_named_and_nothing_is_stored(run, flags, words):
 
     assert words in str(error.value)
     assert run("policy list") == "no policies\n"
+
+
+@pytest.fixture
+def proxy(xapp):
+    with lossy_proxy(xapp) as proxy:
+        yield proxy
+
+
+def stored_rate(xapp):
+    return xapp.json(path(TAIL_SLA, "s1"))["sla"]["minRateKbps"]
+
+
+def test_an_impossible_rate_replaces_no_enforced_sla(xapp, run):
+    assert "NOT_ENFORCED: 1000000 kbit/s" in run("policy set s1 --min-rate 1Gbps")
+    run("policy set s1 --min-rate 5Mbps")
+
+    with pytest.raises(InputError, match=r"not set: .* can carry at best.* is back in force"):
+        run("policy set s1 --min-rate 1Gbps")
+
+    assert (stored_rate(xapp), status(xapp, TAIL_SLA, "s1")) == (5000, "ENFORCED")
+
+
+@pytest.mark.parametrize("fault", [LOSE_ANSWER, 500, 504])
+def test_a_write_whose_answer_is_lost_is_found_to_have_landed(xapp, run, proxy, fault):
+    proxy.fault = lambda method, _: None if method == "GET" else fault
+
+    assert " ENFORCED: applied" in run("policy set s1 --min-rate 5Mbps", via=proxy)
+    assert stored_rate(xapp) == 5000
+    assert run("policy delete s1", via=proxy).startswith("deleted s1")
+    assert run("policy list") == "no policies\n"
+
+
+@pytest.mark.parametrize("line", ["policy set s1 --min-rate 6Mbps", "policy delete s1"])
+def test_a_write_that_is_not_found_has_an_unknown_outcome(run, proxy, line):
+    run("policy set s1 --min-rate 5Mbps")
+    proxy.fault = lambda method, _: None if method == "GET" else LOSE_REQUEST
+
+    with pytest.raises(InputError, match=r"^outcome unknown.* may still take effect"):
+        run(line, via=proxy)
+
+
+def test_an_sla_that_could_not_be_put_back_is_printed(run, proxy):
+    run("policy set s1 --min-rate 5Mbps")
+    faults = iter([None, LOSE_REQUEST])
+    proxy.fault = lambda method, _: next(faults) if method == "PUT" else None
+
+    with pytest.raises(InputError, match=r'was not confirmed.*before, it was.*"minRateKbps": 5000'):
+        run("policy set s1 --min-rate 1Gbps", via=proxy)
 
 
 def test_models_are_swapped_between_ticks_and_a_corrupt_one_is_refused(xapp, cells, run, tmp_path):

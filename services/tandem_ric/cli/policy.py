@@ -76,8 +76,12 @@ def set_policy(
     ] = None,
     a1: XappUrl = DEFAULT_XAPP_URL,
 ) -> None:
-    """Create or replace a policy: an SLA, rate limits, or a PRB allocation."""
+    """Create or replace a policy: an SLA, rate limits, or a PRB allocation.
+
+    A policy that is enforced is not replaced by one that cannot be.
+    """
     from tandem_ric.cli.policy_bodies import Wishes, find_scope
+    from tandem_ric.cli.policy_writes import put_policy
 
     wishes = Wishes(
         uplink,
@@ -98,8 +102,8 @@ def set_policy(
     )
     client = _client(a1)
     type_id, body = wishes.policy(lambda: find_scope(client, slice_name or name, cells or []))
-    client.put(type_id, name, body)
-    typer.echo(_line(_describe(client, type_id, name)))
+    status = put_policy(client, type_id, name, body)
+    typer.echo(_line({"id": name, "type": type_id, **status}))
 
 
 @app.command("list")
@@ -131,11 +135,13 @@ def delete(
     a1: XappUrl = DEFAULT_XAPP_URL,
 ) -> None:
     """Remove a policy."""
+    from tandem_ric.cli.policy_writes import delete_policy
+
     client = _client(a1)
     types = [type_id] if type_id else _types_of(client, name)
     if len(types) > 1:
         raise InputError(
             f"{name!r} is the id of several policies; choose --type {' or '.join(types)}"
         )
-    client.delete(types[0], name)
+    delete_policy(client, types[0], name)
     typer.echo(f"deleted {name} of type {types[0]}")

@@ -1,0 +1,139 @@
+"""Changing a policy over A1, so that an enforced one is not lost and no outcome is guessed."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from http import HTTPStatus
+from typing import Any, NamedTuple
+
+from tandem_ric.errors import InputError, UnreachableError
+from tandem_ric.interfaces.a1.types import policy_path
+
+_READINGS = 3
+_PAUSE_S = 0.3
+
+
+class Reply(NamedTuple):
+    """`content` is the JSON of a success, or else the cause in words."""
+
+    status: int
+    content: Any
+
+
+# Takes a method, a path and JSON or None. Raises `UnreachableError` if there is no answer.
+Send = Callable[[str, str, Any], Awaitable[Reply]]
+
+
+class RefusedError(InputError):
+    """The policy is as it was. `status` is the HTTP status that says why."""
+
+    def __init__(self, status: int, cause: str) -> None:
+        super().__init__(cause)
+        self.status = status
+
+
+class UnknownOutcomeError(InputError):
+    """A write was sent, and what came of it could not be learned."""
+
+
+def _is_enforced(status: dict[str, Any] | None) -> bool:
+    return status is not None and status["enforceStatus"] == "ENFORCED"
+
+
+class PolicyEditor:
+    """Writes to one policy. A failure is a `RefusedError` or an `UnknownOutcomeError`."""
+
+    def __init__(self, send: Send, type_id: str, policy_id: str) -> None:
+        self._send = send
+        self._path = policy_path(type_id, policy_id)
+        self._status_path = policy_path(type_id, policy_id, root="/v1")
+
+    async def put(self, policy: Any) -> dict[str, Any]:
+        """Store a policy and return its status, unless that ends the enforcement of the old one.
+
+        A1 tells whether a policy is enforced only once it is stored, so the old one is put back.
+        """
+        old = await self._read_before_writing(self._path)
+        was_enforced = _is_enforced(await self._read_before_writing(self._status_path))
+        try:
+            await self._write(policy)
+            status = await self._status()
+            if not was_enforced or _is_enforced(status):
+                return status
+            await self._put_back(old, status["explanation"])
+        except UnknownOutcomeError as error:
+            if not was_enforced:
+                raise
+            raise UnknownOutcomeError(f"{error}; before, it was {json.dumps(old)}") from error
+        raise RefusedError(
+            HTTPStatus.CONFLICT,
+            f"{status['explanation']}; the previous policy is back in force, "
+            "and any count of its windows starts again",
+        )
+
+    async def delete(self) -> None:
+        # This tells an xApp that is down, where nothing is removed, from an answer that is lost.
+        await self._read_before_writing(self._path)
+        await self._write(None)
+
+    async def _put_back(self, old: Any, explanation: str) -> None:
+        try:
+            await self._write(old)
+        except InputError as error:
+            raise UnknownOutcomeError(
+                f"the new policy was stored, but {explanation}; "
+                f"putting the previous one back was not confirmed: {error}"
+            ) from error
+
+    async def _call(self, method: str, path: str, content: Any = None) -> Any:
+        reply = await self._send(method, path, content)
+        # A server or a proxy that failed or gave up may have done the work all the same.
+        if reply.status >= 500 or reply.status == HTTPStatus.REQUEST_TIMEOUT:
+            raise UnreachableError(reply.content)
+        if reply.status >= 300:
+            raise RefusedError(reply.status, reply.content)
+        return reply.content
+
+    async def _read(self, path: str) -> Any:
+        """Return None if there is no such policy."""
+        try:
+            return await self._call("GET", path)
+        except RefusedError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+            return None
+
+    async def _read_before_writing(self, path: str) -> Any:
+        try:
+            return await self._read(path)
+        except UnreachableError as error:
+            cause = f"{error}; nothing was changed"
+            raise RefusedError(HTTPStatus.FAILED_DEPENDENCY, cause) from error
+        except RefusedError as error:
+            # A damaged record cannot be read, but must be possible to delete.
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+            return None
+
+    async def _write(self, policy: Any) -> None:
+        """Store a policy, or delete it if it is None. With no answer, look whether that is done."""
+        try:
+            await self._call("DELETE" if policy is None else "PUT", self._path, policy)
+        except UnreachableError as error:
+            for _ in range(_READINGS):
+                await asyncio.sleep(_PAUSE_S)
+                with suppress(InputError):
+                    if await self._read(self._path) == policy:
+                        return
+            # Not finding the change proves nothing, since the request may still be on its way.
+            raise UnknownOutcomeError(f"{error}; the change may still take effect") from error
+
+    async def _status(self) -> dict[str, Any]:
+        for _ in range(_READINGS):
+            try:
+                return dict(await self._call("GET", self._status_path))
+            except InputError as error:
+                cause = str(error)
+                await asyncio.sleep(_PAUSE_S)
+        raise UnknownOutcomeError(f"the policy was stored, but its status is unknown: {cause}")
