@@ -1,16 +1,25 @@
 """The live page: its files, what it polls, and the A1 calls that it makes through the rApp."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 from pydantic_core import from_json, to_json
 
-from tandem_ric.interfaces.a1.types import ROOT, SLA_TARGET, TAIL_SLA, policy_path
+from tandem_ric import quantities
+from tandem_ric.core.slicing.statements import Sla
+from tandem_ric.errors import UnreachableError
+from tandem_ric.interfaces.a1.editing import PolicyEditor, RefusedError, Reply, UnknownOutcomeError
+from tandem_ric.interfaces.a1.slices import SliceSlaTarget, SliceTailSla
+from tandem_ric.interfaces.a1.types import POLICY_TYPES, ROOT, parse_policy, policy_path
 from tandem_ric.interfaces.http.caller import Caller
+from tandem_ric.rapp.peak_rates import check_peak_rates
 from tandem_ric.rapp.reports import Reports, cell_view, overview, policies_of
 from tandem_ric.rapp.school import School
 from tandem_ric.validation import check_choice
@@ -26,7 +35,11 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "cache-control": "no-cache",
 }
-_SLA_TYPES = (TAIL_SLA, SLA_TARGET)
+_SLA_TYPES = [
+    type_id
+    for type_id, kind in POLICY_TYPES.items()
+    if issubclass(kind.body, SliceSlaTarget | SliceTailSla)
+]
 _MOST_POLICIES = 20
 
 
@@ -80,14 +93,34 @@ def live_routes(reports: Reports, school: School) -> APIRouter:
 def sla_routes(reports: Reports, caller: Caller, a1_url: str) -> APIRouter:
     router = APIRouter(prefix="/v1/slas", tags=["live page"])
 
-    async def call(request: Request, method: str, path: str, body: bytes | None = None) -> Any:
-        answer = await caller.send_for(request, method, a1_url + path, body)
+    async def send(request: Request, method: str, path: str, content: Any) -> Reply:
+        body = None if content is None else to_json(content)
+        try:
+            answer = await caller.send_for(request, method, a1_url + path, body)
+        except HTTPException as error:
+            raise UnreachableError(error.detail) from error
+        if not answer.is_success:
+            return Reply(answer.status, answer.problem)
+        return Reply(answer.status, from_json(answer.body) if answer.body else None)
+
+    async def read(request: Request, path: str) -> Any:
+        answer = await caller.send_for(request, "GET", a1_url + path)
         if not answer.is_success:
             raise HTTPException(answer.status, answer.problem)
-        return from_json(answer.body) if answer.body else None
+        return from_json(answer.body)
+
+    @contextmanager
+    def editing(request: Request, type_id: str, policy_id: str) -> Iterator[PolicyEditor]:
+        check_choice("SLA type", type_id, _SLA_TYPES)
+        try:
+            yield PolicyEditor(partial(send, request), type_id, policy_id)
+        except RefusedError as error:
+            raise HTTPException(error.status, str(error)) from error
+        except UnknownOutcomeError as error:
+            raise HTTPException(504, str(error)) from error
 
     async def describe(request: Request, type_id: str, policy_id: str) -> dict[str, Any]:
-        status = await call(request, "GET", policy_path(type_id, policy_id, root="/v1"))
+        status = await read(request, policy_path(type_id, policy_id, root="/v1"))
         return {"type": type_id, "id": policy_id, **status}
 
     async def describe_unless_gone(request: Request, *policy: str) -> dict[str, Any] | None:
@@ -104,7 +137,7 @@ def sla_routes(reports: Reports, caller: Caller, a1_url: str) -> APIRouter:
         stored = {
             (type_id, policy_id)
             for type_id in _SLA_TYPES
-            for policy_id in await call(request, "GET", f"{ROOT}/policytypes/{type_id}/policies")
+            for policy_id in await read(request, f"{ROOT}/policytypes/{type_id}/policies")
         }
         slas = {node_id: report["slas"] for node_id, report in (await reports.read()).items()}
         here = policies_of(sla for sla in slas.get(node, ()) if sla["cell"] == cell)
@@ -113,16 +146,42 @@ def sla_routes(reports: Reports, caller: Caller, a1_url: str) -> APIRouter:
         described = await asyncio.gather(*(describe_unless_gone(request, *p) for p in chosen))
         return {"policies": list(filter(None, described)), "more": len(stored) - len(chosen)}
 
+    @router.get("/terms")
+    async def read_terms(metric: Literal["rate", "delay"], bound: str, share: str) -> Any:
+        """Read quantities as `tandem policy set` does, and return them under their A1 keys."""
+        terms = (
+            {"minRateKbps": quantities.kbps("the rate", bound)}
+            if metric == "rate"
+            else {"maxDelayMs": quantities.milliseconds("the delay", bound)}
+        )
+        return terms | {"probability": quantities.share("the share of windows", share)}
+
+    @router.get("/{type_id}/{policy_id}")
+    async def get_sla(request: Request, type_id: str, policy_id: str) -> dict[str, Any]:
+        """An A1 policy, with its status in words."""
+        check_choice("SLA type", type_id, _SLA_TYPES)
+        policy = await read(request, policy_path(type_id, policy_id))
+        return await describe(request, type_id, policy_id) | {"policy": policy}
+
     @router.put("/{type_id}/{policy_id}")
     async def put_sla(request: Request, type_id: str, policy_id: str) -> dict[str, Any]:
-        """Pass an A1 policy on to the xApp, and return its status in words."""
-        check_choice("SLA type", type_id, _SLA_TYPES)
-        await call(request, "PUT", policy_path(type_id, policy_id), await request.body())
-        return await describe(request, type_id, policy_id)
+        """Pass an A1 policy on to the xApp, and return its status in words.
+
+        After a 4xx the policy is as it was. After a 504 it may or may not have changed.
+        """
+        with editing(request, type_id, policy_id) as editor:
+            text = await request.body()
+            if isinstance(policy := parse_policy(type_id, text), SliceTailSla):
+                nodes = await reports.nodes()
+                for statement in policy.statements():
+                    if isinstance(statement, Sla):
+                        check_peak_rates(statement, nodes)
+            return {"type": type_id, "id": policy_id, **await editor.put(from_json(text))}
 
     @router.delete("/{type_id}/{policy_id}", status_code=204)
     async def delete_sla(request: Request, type_id: str, policy_id: str) -> None:
-        check_choice("SLA type", type_id, _SLA_TYPES)
-        await call(request, "DELETE", policy_path(type_id, policy_id))
+        """After a 4xx the policy is as it was. After a 504 it may or may not be gone."""
+        with editing(request, type_id, policy_id) as editor:
+            await editor.delete()
 
     return router

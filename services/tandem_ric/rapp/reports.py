@@ -1,12 +1,16 @@
 """The nodes' reports that the xApp leaves in the SDL, cut down to what one screen shows."""
 
 import asyncio
+import math
 from collections.abc import Iterable
 from typing import Any
 
 from pydantic_core import from_json
 
+from tandem_ric.core.topology import NodeInfo
+from tandem_ric.interfaces.e2.setup import node_from_text
 from tandem_ric.interfaces.sdl import Namespace, Sdl
+from tandem_ric.interfaces.sdl.roster import owners, read_roster
 
 Report = dict[str, Any]
 
@@ -26,6 +30,12 @@ class Reports:
         self._parsed = {data: self._parsed.get(data) or from_json(data) for data in stored.values()}
         reports = ((node_id, self._parsed[stored[node_id]]) for node_id in sorted(stored))
         return {node_id: report for node_id, report in reports if report["round"] is not None}
+
+    async def nodes(self) -> list[NodeInfo]:
+        """Return what each connected node reported of itself at E2 setup."""
+        roster = await asyncio.to_thread(read_roster, self._sdl)
+        setups = (roster[name].nodes[node_id].setup for node_id, name in owners(roster).items())
+        return list(filter(None, map(node_from_text, setups)))
 
 
 def cell_view(report: Report, cell: int) -> Report:
@@ -48,10 +58,15 @@ def overview(report: Report) -> dict[str, list[Any]]:
     behind = {sla["cell"] for sla in report["slas"] if _is_behind(sla)}
     return {
         "cells": report["cells"],
-        "load": [[round(way, 2) for way in both] for both in report["load"]],
+        "load": [[_rounded_up(way) for way in both] for both in report["load"]],
         "behind": [cell in behind for cell in report["cells"]],
         "guarded": [any(both) for both in report["guard"]],
     }
+
+
+def _rounded_up(load: float) -> float:
+    """Shorten a load, such that one above 0 or above 1 stays so."""
+    return math.ceil(100 * load) / 100
 
 
 def _is_behind(sla: Report) -> bool:

@@ -1,6 +1,6 @@
 // Reading a cell's report. A `way` is 0 for the downlink and 1 for the uplink.
 
-import { percent, short } from "./dom.js";
+import { exact, exactPercent, percent, shifted, stated } from "./numbers.js";
 
 export const WAYS = ["downlink", "uplink"];
 
@@ -22,7 +22,7 @@ const GUARD_REASONS = {
 /** Return a measure for each slice, with rates in Mbit/s and null for no value. */
 export function measure(cell, name, way) {
   const { unit, values } = cell.measurements[MEASURES[name][way]];
-  return unit === "kbit/s" ? values.map((kbps) => kbps && kbps / 1000) : values;
+  return unit === "kbit/s" ? values.map((kbps) => shifted(kbps, -3)) : values;
 }
 
 export const nodeTimeS = (cell) => ((cell.tick + 1) * cell.tick_ms) / 1000;
@@ -33,13 +33,14 @@ export const guardReason = (cell) =>
 
 export const attained = (sla) => (sla.windows ? sla.met / sla.windows : null);
 export const isBehind = (sla) => sla.windows > 0 && attained(sla) < sla.target;
+export const attainedPercent = (sla) => percent(attained(sla), 2, [sla.target]);
 
 /** Return an SLA's threshold in the unit that `measure` uses. */
-export const threshold = (sla) => (sla.metric === "delay" ? sla.threshold : sla.threshold / 1000);
+export const threshold = (sla) => shifted(sla.threshold, sla.metric === "delay" ? 0 : -3);
 
 export const bound = (sla) =>
-  sla.metric === "delay" ? `≤ ${short(threshold(sla))} ms` : `≥ ${short(threshold(sla))} Mbit/s`;
+  sla.metric === "delay" ? `≤ ${stated(threshold(sla))} ms` : `≥ ${stated(threshold(sla))} Mbit/s`;
 
 export const promise = (sla) =>
-  `${sla.direction} ${bound(sla)} in ${percent(sla.target)} of ` +
-  `${short(sla.window_ms / 1000)} s windows`;
+  `${sla.direction} ${bound(sla)} in ${exactPercent(sla.target)} of ` +
+  `${exact(shifted(sla.window_ms, -3))} s windows`;

@@ -1,7 +1,8 @@
 // The log: what differs between one report and the next.
 
-import { attained, guardReason, isBehind, nodeTimeS, promise } from "./cell.js";
-import { $, element, fixed, orElse, percent } from "./dom.js";
+import { attainedPercent, guardReason, isBehind, nodeTimeS, promise } from "./cell.js";
+import { $, element, orElse } from "./dom.js";
+import { fixed } from "./numbers.js";
 
 const MOST_ENTRIES = 100;
 const SIGNAL_STATES = {
@@ -23,7 +24,7 @@ function* slaChanges(before, now) {
       yield { text: `SLA set on ${sla.slice}: ${promise(sla)}.` };
     } else if (isBehind(sla) !== isBehind(was)) {
       const [news, mood] = isBehind(sla) ? ["fell below", "bad"] : ["is back on", "good"];
-      yield { text: `${sla.slice} ${news} its target, at ${percent(attained(sla))}.`, mood };
+      yield { text: `${sla.slice} ${news} its target, at ${attainedPercent(sla)}.`, mood };
     }
   }
   for (const sla of earlier.values()) {

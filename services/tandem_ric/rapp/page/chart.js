@@ -4,6 +4,8 @@ import { $, colour, element, swatch } from "./dom.js";
 
 const HEIGHT = 170;
 const FONT = "11px system-ui, sans-serif";
+// The default of three decimals would label small ticks 0.
+const TICK_FORMAT = { maximumSignificantDigits: 12 };
 export const WHOLE_STEPS = [1, 2, 5, 10];
 
 const paths = {
@@ -23,7 +25,7 @@ function axis(label, steps) {
     stroke: () => colour("muted"),
     grid: { stroke: line, width: 1 },
     ticks: { show: false },
-    values: (_, splits) => splits.map((value) => value.toLocaleString("en")),
+    values: (_, splits) => splits.map((value) => value.toLocaleString("en", TICK_FORMAT)),
   };
 }
 

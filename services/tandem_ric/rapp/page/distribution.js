@@ -2,7 +2,8 @@
 
 import { WAYS, bound, measure, threshold } from "./cell.js";
 import { Chart, ceiling, stroke } from "./chart.js";
-import { $, count, offer } from "./dom.js";
+import { $, offer } from "./dom.js";
+import { count } from "./numbers.js";
 
 const KINDS = {
   throughput: {

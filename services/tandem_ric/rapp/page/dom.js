@@ -1,4 +1,4 @@
-// Building elements and wording numbers. Strings only ever become text nodes.
+// Building elements. Strings only ever become text nodes.
 
 export const $ = (id) => document.getElementById(id);
 
@@ -37,9 +37,3 @@ export const colour = (name) =>
   getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 export const seriesColour = (index) => `series-${index % 8}`;
 export const swatch = (name) => styled(element("i"), { background: `var(--${name})` });
-
-export const fixed = (value, digits) => value?.toFixed(digits) ?? "–";
-export const short = (value) => value.toLocaleString("en", { maximumSignificantDigits: 4 });
-export const percent = (share) => `${short(100 * share)}%`;
-export const count = (number, noun) =>
-  `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;

@@ -1,8 +1,19 @@
 // The panels that are numbers: the tiles at the top, the table of slices and the SLAs' bars.
 
-import { WAYS, attained, bound, guardReason, isBehind, measure, promise } from "./cell.js";
-import { $, count, element, fixed, orElse, percent, rebuild } from "./dom.js";
-import { seriesColour, styled, swatch } from "./dom.js";
+import { WAYS, attained, attainedPercent, bound, guardReason, isBehind } from "./cell.js";
+import { measure, promise, threshold } from "./cell.js";
+import { $, element, orElse, rebuild, seriesColour, styled, swatch } from "./dom.js";
+import { count, exactPercent, fixed, percent } from "./numbers.js";
+
+const BEST_SCORE = 5;
+// Each column's decimals, and the metric of the SLAs that it is read against.
+const COLUMNS = {
+  quota: [1],
+  used: [1],
+  wanted: [2, "throughput"],
+  served: [2, "throughput"],
+  delay: [1, "delay"],
+};
 
 function signalNote(cell, learner) {
   if (cell.signal === "pinned") return ["pinned by an A1 policy", "warn"];
@@ -16,7 +27,7 @@ function scoreNote(history) {
   const scores = history.map((report) => report.score).filter((score) => score !== null);
   if (!scores.length) return "no UE has given a score";
   const mean = scores.reduce((a, b) => a + b) / scores.length;
-  return `out of 5, and ${fixed(mean, 2)} on average`;
+  return `out of ${BEST_SCORE}, and ${fixed(mean, 2, [BEST_SCORE])} on average`;
 }
 
 function slaTile({ slas }) {
@@ -36,13 +47,13 @@ function guardTile(cell) {
 export function showTiles(history, learner, way) {
   const cell = history.at(-1);
   const tiles = {
-    "Users' score": [fixed(cell.score, 2), scoreNote(history)],
-    Load: [`${fixed(100 * cell.load[way], 0)}%`, `of ${cell.prbs[way]} ${WAYS[way]} PRBs`],
+    "Users' score": [fixed(cell.score, 2, [BEST_SCORE]), scoreNote(history)],
+    Load: [percent(cell.load[way], 0), `of ${cell.prbs[way]} ${WAYS[way]} PRBs`],
     Signal: [`Level ${cell.levels[way]}`, ...signalNote(cell, learner)],
     "SLAs on target": slaTile(cell),
     Guard: guardTile(cell),
     "Loop latency": [
-      `${fixed(cell.decision_ms, 2)} ms`,
+      `${fixed(cell.decision_ms, 2, [cell.tick_ms])} ms`,
       `of a ${cell.tick_ms} ms tick`,
       cell.decision_ms > cell.tick_ms ? "bad" : "",
     ],
@@ -59,11 +70,16 @@ export function showTiles(history, learner, way) {
 }
 
 export function showSlices(cell, way) {
-  const digits = { quota: 1, used: 1, wanted: 2, served: 2, delay: 1 };
+  const limits = (name, metric) =>
+    cell.slas
+      .filter((sla) => sla.slice === name && sla.direction === WAYS[way] && sla.metric === metric)
+      .map(threshold);
   const rows = cell.slices.map(({ name }, s) => [
     name,
     cell.ues[s],
-    ...Object.keys(digits).map((key) => fixed(measure(cell, key, way)[s], digits[key])),
+    ...Object.entries(COLUMNS).map(([key, [decimals, metric]]) =>
+      fixed(measure(cell, key, way)[s], decimals, limits(name, metric)),
+    ),
     cell.schedulers[s][way].replace("-", " "),
   ]);
   const row = ([name, ...values], s) =>
@@ -79,7 +95,7 @@ export function showSlices(cell, way) {
 function slaRow(sla) {
   const share = attained(sla);
   const mood = isBehind(sla) ? "bad" : "good";
-  const verdict = `${percent(share)} ${isBehind(sla) ? "<" : "≥"} ${percent(sla.target)}`;
+  const verdict = `${attainedPercent(sla)} ${isBehind(sla) ? "<" : "≥"} ${exactPercent(sla.target)}`;
   const terms = element("span", "", element("b", "", sla.slice), ` ${sla.direction} ${bound(sla)}`);
   const badge =
     share === null
@@ -88,8 +104,8 @@ function slaRow(sla) {
   const bar = element(
     "div",
     `bar ${mood}`,
-    styled(element("div", "fill"), { width: percent(share ?? 0) }),
-    styled(element("div", "target"), { left: percent(sla.target) }),
+    styled(element("div", "fill"), { width: exactPercent(share ?? 0) }),
+    styled(element("div", "target"), { left: exactPercent(sla.target) }),
   );
   const row = element("li", "", element("div", "spread", terms, badge), bar);
   row.title = `${promise(sla)}; held in ${sla.met} of ${count(sla.windows, "window")}`;

@@ -6,6 +6,7 @@ import { logChanges } from "./changes.js";
 import { showDistribution } from "./distribution.js";
 import { $, offer } from "./dom.js";
 import { showSlas, showSlices, showTiles } from "./figures.js";
+import { showForm } from "./form.js";
 import { onCellChosen, showOverview } from "./overview.js";
 import { showPolicies } from "./policies.js";
 import { showTrends } from "./trends.js";
@@ -39,6 +40,7 @@ function draw() {
   showSlices(cell, way);
   showSlas(cell);
   showDistribution(history, way);
+  showForm(cell);
   showPolicies(cell);
 }
 

@@ -1,6 +1,7 @@
 // Every cell of a node as one square. It is a canvas, since there may be ten thousand.
 
-import { $, colour, count } from "./dom.js";
+import { $, colour } from "./dom.js";
+import { count } from "./numbers.js";
 
 const FULL_LOAD = 1.5;
 const canvas = $("map");

@@ -1,93 +1,89 @@
-// Setting, listing and removing SLA policies. The rApp passes each call on to A1.
+// Listing and removing SLA policies. The rApp passes each call on to A1.
 
 import { call, repeat } from "./api.js";
-import { follow } from "./distribution.js";
-import { $, count, element, offer, orElse, rebuild } from "./dom.js";
+import { $, element, orElse, rebuild } from "./dom.js";
+import { count } from "./numbers.js";
+import { SETTLE_MS, isFirstPress, isWriting, lock, slaPath, write, writes } from "./outcome.js";
 
-const TAIL_SLA = "TANDEM_SliceTailSla_1.0.0";
 const POLL_MS = 2000;
 
-const form = $("sla-form");
-const fields = form.elements;
 let cell = null;
+let settling = null;
+let listed = [];
 
-const pathOf = (type, id) => `v1/slas/${encodeURIComponent(type)}/${encodeURIComponent(id)}`;
-const isDelay = () => fields.promise.value.endsWith("delay");
-const moodOf = (policy) => (policy.enforceStatus === "ENFORCED" ? "good" : "warn");
-
-function answer(words, mood = "") {
-  Object.assign($("answer"), { textContent: words, className: mood });
-}
-
-/** Return the form's policy. Its id says what it covers, so setting it again replaces it. */
-function readForm() {
-  const { sst, sd } = cell.slices[fields.slice.value];
-  const plmnId = { mcc: cell.mcc, mnc: cell.mnc };
-  const scope = { sliceId: { plmnId, sst, sd: sd ?? undefined } };
-  const id = ["page", sd ? `${sst}-${sd}` : sst, fields.promise.value];
-  if (fields.scope.value === "cell") {
-    scope.cellIdList = [{ plmnId, cId: { [cell.rat === "nr" ? "ncI" : "ecI"]: cell.cell } }];
-    id.push(`cell-${cell.cell}`);
-  }
-  const bound = fields.bound.valueAsNumber;
-  const sla = {
-    direction: fields.promise.value.split(".")[0],
-    probability: fields.share.valueAsNumber / 100,
-    ...(isDelay() ? { maxDelayMs: bound } : { minRateKbps: 1000 * bound }),
-  };
-  return { id: id.join("."), body: { scope, sla } };
-}
-
-async function set(event) {
-  event.preventDefault();
-  const { id, body } = readForm();
-  answer("Sending…");
+/** Return `found` if the call succeeds, and `missing` if there is no such policy. */
+async function ifThere(method, path, found, missing) {
   try {
-    const policy = await call("PUT", pathOf(TAIL_SLA, id), body);
-    const verdict = policy.enforceStatus === "ENFORCED" ? "Set" : "Stored, but not enforced";
-    answer(`${verdict}: ${policy.explanation}.`, moodOf(policy));
-    follow(fields.slice.value, isDelay() ? "delay" : "throughput");
+    await call(method, path);
+    return found;
   } catch (error) {
-    answer(`Not set: ${error.message}.`, "bad");
+    if (error.status === 404) return missing;
+    throw error;
   }
-  refresh();
 }
 
-async function remove({ type, id }) {
-  try {
-    await call("DELETE", pathOf(type, id));
-    answer(`Removed ${id}.`);
-  } catch (error) {
-    answer(`Not removed: ${error.message}.`, "bad");
-    $("answer").scrollIntoView({ block: "nearest" });
-  }
-  refresh();
+function remove({ type, id }) {
+  const path = slaPath(type, id);
+  const removed = [`Removed ${id}.`];
+  write("Not removed", () => ({
+    subject: `Removing ${id}`,
+    send: () => ifThere("DELETE", path, removed, [`${id} had already been removed.`]),
+    confirm: () => ifThere("GET", path, null, removed),
+  }));
+}
+
+function updateButtons() {
+  const isLocked = isWriting() || settling !== null;
+  for (const button of $("policies").querySelectorAll("button")) lock(button, isLocked);
+}
+
+/** Lock the buttons for a moment, since a press may be meant for the row that was there before. */
+function settle() {
+  clearTimeout(settling);
+  settling = setTimeout(() => {
+    settling = null;
+    updateButtons();
+  }, SETTLE_MS);
 }
 
 function row(policy) {
   const button = element("button", "", "Remove");
   button.ariaLabel = `Remove ${policy.id}`;
-  button.addEventListener("click", () => remove(policy));
-  const about = element(
-    "div",
-    "",
-    element("b", "", policy.id),
-    element("p", moodOf(policy), policy.explanation),
-    element("p", "hint", `set by ${policy.updatedBy}`),
-  );
+  button.addEventListener("click", (event) => {
+    if (!isFirstPress(event)) return;
+    settle();
+    remove(policy);
+  });
+  return element("li", "spread", element("div"), button);
+}
+
+function describe(about, policy) {
   about.title = `${policy.type}, set at ${policy.updatedAt}`;
-  return element("li", "spread", about, button);
+  rebuild(about, policy, () => [
+    element("b", "", policy.id),
+    element("p", policy.enforceStatus === "ENFORCED" ? "good" : "warn", policy.explanation),
+    element("p", "hint", `set by ${policy.updatedBy}`),
+  ]);
+}
+
+function show({ policies, more }) {
+  const keys = policies.map(({ type, id }) => slaPath(type, id));
+  if (keys.some((key, index) => index < listed.length && key !== listed[index])) settle();
+  listed = keys;
+  // Rows outlast a change in their text, which would otherwise swallow a click or the focus.
+  rebuild($("policies"), [keys, more], () => {
+    const rest = more ? [element("li", "hint", `${count(more, "other")} not shown`)] : [];
+    return orElse([...policies.map(row), ...rest], "There is none. Set one with the form.");
+  });
+  policies.forEach((policy, index) => describe($("policies").children[index].firstChild, policy));
+  updateButtons();
 }
 
 async function list() {
   if (!cell) return;
   try {
     const query = new URLSearchParams({ node: cell.node_id, cell: cell.cell });
-    const { policies, more } = await call("GET", `v1/slas?${query}`);
-    const rest = more ? [element("li", "hint", `${count(more, "other")} not shown`)] : [];
-    rebuild($("policies"), [policies, more], () =>
-      orElse([...policies.map(row), ...rest], "There is none. Set one with the form."),
-    );
+    show(await call("GET", `v1/slas?${query}`));
   } catch (error) {
     rebuild($("policies"), error.message, () => orElse([], `Unknown: ${error.message}.`));
   }
@@ -95,15 +91,14 @@ async function list() {
 
 const refresh = repeat(POLL_MS, list);
 
-form.addEventListener("submit", set);
-fields.promise.addEventListener("change", () => {
-  $("bound-label").textContent = isDelay() ? "At most, ms" : "At least, Mbit/s";
+writes.addEventListener("change", () => {
+  updateButtons();
+  if (!isWriting()) refresh();
 });
 
-/** Point the form and the list at a cell. */
+/** Point the list at a cell. */
 export function showPolicies(shownCell) {
   const isAnother = cell?.node_id !== shownCell.node_id || cell?.cell !== shownCell.cell;
   cell = shownCell;
-  offer(fields.slice, cell.slices.map(({ name }, s) => [s, name]));
   if (isAnother) refresh();
 }
