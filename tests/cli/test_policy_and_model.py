@@ -99,7 +99,7 @@ def test_an_impossible_rate_replaces_no_enforced_sla(xapp, run):
     assert "NOT_ENFORCED: 1000000 kbit/s" in run("policy set s1 --min-rate 1Gbps")
     run("policy set s1 --min-rate 5Mbps")
 
-    with pytest.raises(InputError, match=r"not set: .* can carry at best.* is back in force"):
+    with pytest.raises(InputError, match=r"not set: .* can carry at best.* was put back"):
         run("policy set s1 --min-rate 1Gbps")
 
     assert (stored_rate(xapp), status(xapp, TAIL_SLA, "s1")) == (5000, "ENFORCED")

@@ -261,7 +261,7 @@ def test_an_enforced_sla_is_put_back_if_the_xapp_does_not_apply_its_replacement(
     reply = rapp.http.put(f"/v1/slas/{SLA_TARGET}/p", json=sla_target(guaDlThptPerSlice=1e9))
 
     assert reply.status_code == 409
-    assert "back in force" in reply.json()["detail"]
+    assert "was put back" in reply.json()["detail"]
     assert (xapp.json(path(SLA_TARGET)), status(xapp, SLA_TARGET)) == (working, "ENFORCED")
 
 

@@ -37,8 +37,9 @@ class UnknownOutcomeError(InputError):
     """A write was sent, and what came of it could not be learned."""
 
 
-def _is_enforced(status: dict[str, Any] | None) -> bool:
-    return status is not None and status["enforceStatus"] == "ENFORCED"
+def _is_applicable(status: dict[str, Any] | None) -> bool:
+    """OTHER_REASON says how the nodes are doing just now, and nothing against the policy."""
+    return status is not None and status.get("enforceReason") in (None, "OTHER_REASON")
 
 
 class PolicyEditor:
@@ -50,25 +51,25 @@ class PolicyEditor:
         self._status_path = policy_path(type_id, policy_id, root="/v1")
 
     async def put(self, policy: Any) -> dict[str, Any]:
-        """Store a policy and return its status, unless that ends the enforcement of the old one.
+        """Store a policy and return its status, unless the old one can be applied and it cannot.
 
-        A1 tells whether a policy is enforced only once it is stored, so the old one is put back.
+        A1 tells that only once a policy is stored, so the old one then has to be put back.
         """
         old = await self._read_before_writing(self._path)
-        was_enforced = _is_enforced(await self._read_before_writing(self._status_path))
+        was_applicable = _is_applicable(await self._read_before_writing(self._status_path))
         try:
             await self._write(policy)
             status = await self._status()
-            if not was_enforced or _is_enforced(status):
+            if not was_applicable or _is_applicable(status):
                 return status
             await self._put_back(old, status["explanation"])
         except UnknownOutcomeError as error:
-            if not was_enforced:
+            if not was_applicable:
                 raise
             raise UnknownOutcomeError(f"{error}; before, it was {json.dumps(old)}") from error
         raise RefusedError(
             HTTPStatus.CONFLICT,
-            f"{status['explanation']}; the previous policy is back in force, "
+            f"{status['explanation']}; the previous policy was put back, "
             "and any count of its windows starts again",
         )
 
