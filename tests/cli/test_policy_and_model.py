@@ -1,11 +1,12 @@
 import json
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from typer.testing import CliRunner
 
 from support.lossy import LOSE_ANSWER, LOSE_REQUEST, lossy_proxy
 from support.nodes import connected
-from support.policies import allocation, path, put, sla_target, status, tail_sla
+from support.policies import allocation, path, put, sla_target, tail_sla
 from tandem_ric.cli.main import app
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.types import ALLOCATION, SLA_TARGET, TAIL_SLA
@@ -23,7 +24,12 @@ def cells(xapp):
 def run(xapp, cells):
     def run(line, *more, via=xapp):
         arguments = [*line.split(), *map(str, more), "--a1", via.url]
-        return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+        with ThreadPoolExecutor(1) as thread:
+            result = thread.submit(CliRunner().invoke, app, arguments, catch_exceptions=False)
+            # A policy is enforced only once the node has confirmed a control that applies it.
+            while wait([result], timeout=0.02).not_done:
+                cells.run(1)
+        return result.result().stdout
 
     return run
 
@@ -102,7 +108,17 @@ def test_an_impossible_rate_replaces_no_enforced_sla(xapp, run):
     with pytest.raises(InputError, match=r"not set: .* can carry at best.* was put back"):
         run("policy set s1 --min-rate 1Gbps")
 
-    assert (stored_rate(xapp), status(xapp, TAIL_SLA, "s1")) == (5000, "ENFORCED")
+    assert stored_rate(xapp) == 5000
+    assert " ENFORCED: applied" in run("policy list")
+
+
+def test_fulfilment_is_printed_beside_the_status_of_slas_only(cells, run):
+    assert "fulfilment" not in run("policy set cap --slice s2 --max-ue-rate 1Mbps")
+    run("policy set s1 --min-rate 1Mbps")
+    cells.settled()
+
+    assert "ENFORCED: applied in 1 cell  fulfilment MET: " in run("policy list")
+    assert json.loads(run("policy show s1"))["fulfilment"]["state"] == "MET"
 
 
 @pytest.mark.parametrize("fault", [LOSE_ANSWER, 500, 504])

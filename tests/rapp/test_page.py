@@ -132,6 +132,10 @@ def sla_row(**fields):
         "target": 0.95,
         "windows": 100,
         "met": 100,
+        "unknown": 0,
+        "attained": 1,
+        "summed": False,
+        "fulfilment": "MET",
     } | fields
 
 
@@ -356,7 +360,7 @@ def test_a_loss_between_the_rapp_and_the_xapp_is_not_taken_for_a_refusal(visit, 
 )
 def test_rounding_does_not_change_an_slas_verdict(visit, met, target, verdict):
     page = visit()
-    row = sla_row(windows=10**6, met=met, target=target)
+    row = sla_row(windows=10**6, met=met, attained=met / 10**6, target=target)
 
     alter(page, "**/v1/live?*", lambda view: view["cell"].update(slas=[row]))
 
@@ -371,7 +375,7 @@ def test_rounding_takes_no_measurement_to_its_limit_or_to_zero(visit):
         cell |= {"load": [1.004, 0], "score": 4.999, "decision_ms": cell["tick_ms"] + 0.001}
         cell["slas"] = [sla_row(), sla_row(metric="delay", threshold=20)]
         cell["measurements"]["DRB.UEThpDl"]["values"] = [9_999, 3]
-        cell["measurements"]["DRB.RlcSduDelayDl"]["values"] = [20.04, 0]
+        cell["measurements"]["TANDEM.DelayDl"]["values"] = [20.04, 0]
 
     alter(page, "**/v1/live?*", near_limits)
 
@@ -381,9 +385,50 @@ def test_rounding_takes_no_measurement_to_its_limit_or_to_zero(visit):
 
 
 def test_the_overview_rounds_no_load_to_capacity_or_to_zero():
-    report = {"cells": [1, 2], "load": [[1.004, 1.0], [0.001, 0.0]], "slas": [], "guard": [[], []]}
+    report = {"cells": [1, 2], "load": [[1.004, 1.0], [0.001, None]], "slas": [], "guard": [[], []]}
 
-    assert overview(report)["load"] == [[1.01, 1], [0.01, 0]]
+    assert overview(report)["load"] == [[1.01, 1], [0.01, None]]
+
+
+def test_what_is_not_measured_is_shown_as_unknown(visit):
+    page = visit()
+
+    def unmeasured(view):
+        cell = view["cell"]
+        cell |= {"load": [None, None], "schedulers": None, "guard": ["oracle_failed", None]}
+        cell["slas"] = [sla_row(windows=0, met=0, unknown=4, attained=None, fulfilment="UNKNOWN")]
+        for measure in cell["measurements"].values():
+            measure["values"] = [None, None]
+        view["overview"] |= {"load": [[None, None]] * 3, "unknown": [True, False, False]}
+        cell["slices"][0]["sd"] = "000001"  # so that the charts start again
+
+    alter(page, "**/v1/live?*", unmeasured)
+
+    expect(page.locator("#slices tr").first.locator("td")).to_have_text(
+        [SCRIPT, "2", *["unknown"] * 6]
+    )
+    expect(page.locator("#tiles .value")).to_contain_text(["unknown", "0 of 1"])
+    expect(page.locator("#tiles")).to_contain_text("built-in oracle decides")
+    expect(page.locator("#slas")).to_contain_text("4 more could not be judged")
+    expect(page.locator("#tiles .good, #slas .good")).to_have_count(0)
+    expect(page.locator("#overview-summary")).to_contain_text("Load is unknown in 3.")
+    for chart in ("load", "share", "spread"):
+        expect(page.locator(f"#{chart}-chart")).to_contain_text("unknown")
+    assert page.complaints == []
+
+
+def test_fulfilment_is_shown_beside_a_policys_status(visit, loop):
+    put(loop[1], TAIL_SLA, tail_sla(sst=1, minRateKbps=100))
+    page = visit()
+
+    def violated(view):
+        for policy in view["policies"]:
+            policy["fulfilment"] = {"state": "VIOLATED", "explanation": SCRIPT}
+
+    alter(page, "**/v1/slas?*", violated)
+
+    expect(page.locator("#policies .bad")).to_have_text(f"Fulfilment violated: {SCRIPT}")
+    expect(page.locator("#policies .good")).to_have_text("applied in 3 cells")
 
 
 def test_a_cell_is_chosen_on_the_map_or_in_the_address(visit):

@@ -45,7 +45,10 @@ def _describe(a1: "A1Client", type_id: str, name: str) -> dict[str, Any]:
 
 def _line(entry: dict[str, Any]) -> str:
     name = entry["id"] if entry["id"].isprintable() else repr(entry["id"])
-    return f"{name}  {entry['type']}  {entry['enforceStatus']}: {entry['explanation']}"
+    line = f"{name}  {entry['type']}  {entry['enforceStatus']}: {entry['explanation']}"
+    if fulfilment := entry.get("fulfilment"):
+        line += f"  fulfilment {fulfilment['state']}: {fulfilment['explanation']}"
+    return line
 
 
 @app.command("set")
@@ -108,7 +111,7 @@ def set_policy(
 
 @app.command("list")
 def list_policies(a1: XappUrl = DEFAULT_XAPP_URL, as_json: AsJson = False) -> None:
-    """Show every policy, and whether it is enforced."""
+    """Show every policy, whether it is enforced, and whether its SLAs are met."""
     client = _client(a1)
     entries = [
         _describe(client, t, name) for t in client.type_ids() for name in client.policy_ids(t)

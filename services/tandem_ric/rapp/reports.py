@@ -15,6 +15,7 @@ from tandem_ric.interfaces.sdl.roster import owners, read_roster
 Report = dict[str, Any]
 
 _BY_CELL = ("prbs", "ues", "load", "levels", "score", "guard", "schedulers")
+_BEHIND = ("AT_RISK", "VIOLATED")
 
 
 class Reports:
@@ -38,15 +39,19 @@ class Reports:
         return list(filter(None, map(node_from_text, setups)))
 
 
+def _at(values: list[Any] | None, index: int) -> Any:
+    return None if values is None else values[index]
+
+
 def cell_view(report: Report, cell: int) -> Report:
     """Return a node's report with the cell axis taken out of everything that has one."""
     index = report["cells"].index(cell)
-    view = {key: value[index] if key in _BY_CELL else value for key, value in report.items()}
+    view = {key: _at(value, index) if key in _BY_CELL else value for key, value in report.items()}
     del view["cells"]
     return view | {
         "cell": cell,
         "measurements": {
-            name: measure | {"values": measure["values"][index]}
+            name: measure | {"values": _at(measure["values"], index)}
             for name, measure in report["measurements"].items()
         },
         "slas": [sla for sla in report["slas"] if sla["cell"] == cell],
@@ -55,22 +60,21 @@ def cell_view(report: Report, cell: int) -> Report:
 
 def overview(report: Report) -> dict[str, list[Any]]:
     """Return a few columns over all of a node's cells."""
-    behind = {sla["cell"] for sla in report["slas"] if _is_behind(sla)}
+    behind = {sla["cell"] for sla in report["slas"] if sla["fulfilment"] in _BEHIND}
+    unknown = {sla["cell"] for sla in report["slas"] if sla["fulfilment"] == "UNKNOWN"}
+    loads = report["load"] or [None] * len(report["cells"])
     return {
         "cells": report["cells"],
-        "load": [[_rounded_up(way) for way in both] for both in report["load"]],
+        "load": [[_rounded_up(way) for way in both or (None, None)] for both in loads],
         "behind": [cell in behind for cell in report["cells"]],
+        "unknown": [cell in unknown for cell in report["cells"]],
         "guarded": [any(both) for both in report["guard"]],
     }
 
 
-def _rounded_up(load: float) -> float:
+def _rounded_up(load: float | None) -> float | None:
     """Shorten a load, such that one above 0 or above 1 stays so."""
-    return math.ceil(100 * load) / 100
-
-
-def _is_behind(sla: Report) -> bool:
-    return bool(sla["windows"] and sla["met"] / sla["windows"] < sla["target"])
+    return None if load is None else math.ceil(100 * load) / 100
 
 
 def policies_of(slas: Iterable[Report]) -> set[tuple[str, str]]:

@@ -7,7 +7,7 @@ export const WAYS = ["downlink", "uplink"];
 const MEASURES = {
   served: ["DRB.UEThpDl", "DRB.UEThpUl"],
   wanted: ["TANDEM.WantedThpDl", "TANDEM.WantedThpUl"],
-  delay: ["DRB.RlcSduDelayDl", "DRB.RlcDelayUl"],
+  delay: ["TANDEM.DelayDl", "TANDEM.DelayUl"],
   quota: ["TANDEM.PrbQuotaDl", "TANDEM.PrbQuotaUl"],
   used: ["RRU.PrbUsedDl", "RRU.PrbUsedUl"],
 };
@@ -17,23 +17,37 @@ const GUARD_REASONS = {
   output_not_finite: "the model's output is not a number",
   unfamiliar_input: "this is unlike the model's training",
   trailing_on_slas: "the model was meeting fewer SLAs",
+  slicer_failed: "the slicer failed",
+  oracle_failed: "the chosen oracle failed",
+};
+
+// The words and the mood for each state of an SLA's fulfilment.
+export const FULFILMENTS = {
+  MET: ["met", "good"],
+  AT_RISK: ["at risk", "warn"],
+  VIOLATED: ["violated", "bad"],
+  UNKNOWN: ["unknown", "muted"],
 };
 
 /** Return a measure for each slice, with rates in Mbit/s and null for no value. */
 export function measure(cell, name, way) {
   const { unit, values } = cell.measurements[MEASURES[name][way]];
+  if (!values) return cell.slices.map(() => null);
   return unit === "kbit/s" ? values.map((kbps) => shifted(kbps, -3)) : values;
 }
 
+export const loadOf = (cell, way) => cell.load?.[way] ?? null;
 export const nodeTimeS = (cell) => ((cell.tick + 1) * cell.tick_ms) / 1000;
 
-/** Return why the priority rule is deciding in the model's place, or "" if it is not. */
-export const guardReason = (cell) =>
-  [...new Set(cell.guard.filter(Boolean))].map((why) => GUARD_REASONS[why] ?? why).join("; ");
+/** Return which rule is deciding in the slicer's or oracle's place and why, or "" if none is. */
+export function guardReason(cell) {
+  const explain = (why) =>
+    `${why === "oracle_failed" ? "built-in oracle" : "priority rule"} decides: ` +
+    (GUARD_REASONS[why] ?? why);
+  return [...new Set(cell.guard.filter(Boolean))].map(explain).join("; ");
+}
 
-export const attained = (sla) => (sla.windows ? sla.met / sla.windows : null);
-export const isBehind = (sla) => sla.windows > 0 && attained(sla) < sla.target;
-export const attainedPercent = (sla) => percent(attained(sla), 2, [sla.target]);
+export const attainedPercent = (sla) => percent(sla.attained, 2, [sla.target]);
 
 /** Return an SLA's threshold in the unit that `measure` uses. */
 export const threshold = (sla) => shifted(sla.threshold, sla.metric === "delay" ? 0 : -3);
@@ -41,6 +55,10 @@ export const threshold = (sla) => shifted(sla.threshold, sla.metric === "delay" 
 export const bound = (sla) =>
   sla.metric === "delay" ? `≤ ${stated(threshold(sla))} ms` : `≥ ${stated(threshold(sla))} Mbit/s`;
 
+/** A summed SLA is judged on the sum over its cells, and its threshold is this cell's part. */
+export const terms = (sla) =>
+  `${sla.direction} ${bound(sla)}${sla.summed ? " (this cell's part of a sum over cells)" : ""}`;
+
 export const promise = (sla) =>
-  `${sla.direction} ${bound(sla)} in ${exactPercent(sla.target)} of ` +
+  `${terms(sla)} in ${exactPercent(sla.target)} of ` +
   `${exact(shifted(sla.window_ms, -3))} s windows`;

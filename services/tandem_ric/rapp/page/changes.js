@@ -1,6 +1,6 @@
 // The log: what differs between one report and the next.
 
-import { attainedPercent, guardReason, isBehind, nodeTimeS, promise } from "./cell.js";
+import { FULFILMENTS, attainedPercent, guardReason, nodeTimeS, promise } from "./cell.js";
 import { $, element, orElse } from "./dom.js";
 import { fixed } from "./numbers.js";
 
@@ -22,9 +22,10 @@ function* slaChanges(before, now) {
     // A pooled threshold moves with demand, so a new SLA is told by its count starting again.
     if (!was || sla.windows < was.windows) {
       yield { text: `SLA set on ${sla.slice}: ${promise(sla)}.` };
-    } else if (isBehind(sla) !== isBehind(was)) {
-      const [news, mood] = isBehind(sla) ? ["fell below", "bad"] : ["is back on", "good"];
-      yield { text: `${sla.slice} ${news} its target, at ${attainedPercent(sla)}.`, mood };
+    } else if (sla.fulfilment !== was.fulfilment) {
+      const [state, mood] = FULFILMENTS[sla.fulfilment];
+      const share = sla.attained === null ? "" : `, at ${attainedPercent(sla)}`;
+      yield { text: `Fulfilment of the SLA on ${sla.slice}: ${state}${share}.`, mood };
     }
   }
   for (const sla of earlier.values()) {
@@ -40,7 +41,7 @@ function* changes(before, now) {
   if (before.signal !== now.signal) yield { text: SIGNAL_STATES[now.signal] };
   const reason = guardReason(now);
   if (reason !== guardReason(before)) {
-    yield reason ? { text: `Guard active: ${reason}.`, mood: "warn" } : { text: "Guard off." };
+    yield reason ? { text: `Guard active, ${reason}.`, mood: "warn" } : { text: "Guard off." };
   }
   yield* slaChanges(before, now);
 }

@@ -47,24 +47,30 @@ export function showDistribution(history, way) {
   offerSubjects(cell, slas);
   const [metric, s] = $("subject").value.split(" ");
   const { noun, unit, curves, reading } = KINDS[metric];
-  const sla = slas.find((it) => it.metric === metric && it.slice === cell.slices[s].name);
+  // A summed SLA is not judged on one cell's rate, so its line would mislead here.
+  const sla = slas.find(
+    (it) => !it.summed && it.metric === metric && it.slice === cell.slices[s].name,
+  );
 
   const samples = curves.map((name) =>
     history.map((report) => measure(report, name, way)[s]).filter((value) => value !== null),
   );
   const rounds = count(samples[0].length, "sampled round");
   $("spread-hint").textContent = `How often the ${noun} was this or less, in ${rounds}. ${reading}`;
-  if (!samples[0].length) return chart.say("This slice has had nothing to send.");
+  if (!samples[0].length) {
+    return chart.say(`The ${noun} is unknown: the slice sent nothing, or it is not measured.`);
+  }
 
   // Demand can be far beyond what a cell carries, so it does not stretch the axis.
   const end = ceiling(sla ? 1.15 * threshold(sla) : 0.01, samples[0]);
   const values = [...new Set([0, end, ...samples.flat()])].sort((a, b) => a - b);
-  const shareUpTo = (some, x) => (100 * some.filter((value) => value <= x).length) / some.length;
+  const shareUpTo = (some, x) =>
+    some.length ? (100 * some.filter((value) => value <= x).length) / some.length : null;
   chart.show({
     x: { label: `${WAYS[way]} ${noun} (${unit})`, values, range: [0, end] },
     y: { label: "% of rounds", range: [0, 102] },
     series: curves.map((label, index) => ({
-      label,
+      label: samples[index].length ? label : `${label} (unknown)`,
       tint: index ? "series-7" : "series-0",
       shape: "steps",
       values: values.map((x) => shareUpTo(samples[index], x)),

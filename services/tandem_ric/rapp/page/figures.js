@@ -1,7 +1,7 @@
 // The panels that are numbers: the tiles at the top, the table of slices and the SLAs' bars.
 
-import { WAYS, attained, attainedPercent, bound, guardReason, isBehind } from "./cell.js";
-import { measure, promise, threshold } from "./cell.js";
+import { FULFILMENTS, WAYS, attainedPercent, guardReason, loadOf } from "./cell.js";
+import { measure, promise, terms, threshold } from "./cell.js";
 import { $, element, orElse, rebuild, seriesColour, styled, swatch } from "./dom.js";
 import { count, exactPercent, fixed, percent } from "./numbers.js";
 
@@ -32,23 +32,26 @@ function scoreNote(history) {
 
 function slaTile({ slas }) {
   if (!slas.length) return ["None", "set one below"];
-  const behind = slas.filter(isBehind);
-  const value = `${slas.length - behind.length} of ${slas.length}`;
-  if (!behind.length) return [value, "none is behind", "good"];
-  return [value, `behind: ${[...new Set(behind.map((sla) => sla.slice))].join(", ")}`, "bad"];
+  const inState = (state) => slas.filter((sla) => sla.fulfilment === state);
+  const value = `${inState("MET").length} of ${slas.length}`;
+  const others = ["VIOLATED", "AT_RISK", "UNKNOWN"].filter((state) => inState(state).length);
+  if (!others.length) return [value, "all are met", "good"];
+  const names = (state) => [...new Set(inState(state).map((sla) => sla.slice))].join(", ");
+  const note = others.map((state) => `${FULFILMENTS[state][0]}: ${names(state)}`).join("; ");
+  return [value, note, FULFILMENTS[others[0]][1]];
 }
 
 function guardTile(cell) {
   const reason = guardReason(cell);
-  if (!reason) return ["Off", "steps in if the model fails"];
-  return ["Active", `priority rule decides: ${reason}`, "warn"];
+  if (!reason) return ["Off", "steps in if the slicer or oracle fails"];
+  return ["Active", reason, "warn"];
 }
 
 export function showTiles(history, learner, way) {
   const cell = history.at(-1);
   const tiles = {
     "Users' score": [fixed(cell.score, 2, [BEST_SCORE]), scoreNote(history)],
-    Load: [percent(cell.load[way], 0), `of ${cell.prbs[way]} ${WAYS[way]} PRBs`],
+    Load: [percent(loadOf(cell, way), 0), `of ${cell.prbs[way]} ${WAYS[way]} PRBs`],
     Signal: [`Level ${cell.levels[way]}`, ...signalNote(cell, learner)],
     "SLAs on target": slaTile(cell),
     Guard: guardTile(cell),
@@ -80,7 +83,7 @@ export function showSlices(cell, way) {
     ...Object.entries(COLUMNS).map(([key, [decimals, metric]]) =>
       fixed(measure(cell, key, way)[s], decimals, limits(name, metric)),
     ),
-    cell.schedulers[s][way].replace("-", " "),
+    cell.schedulers?.[s]?.[way]?.replace("-", " ") ?? "unknown",
   ]);
   const row = ([name, ...values], s) =>
     element(
@@ -93,22 +96,28 @@ export function showSlices(cell, way) {
 }
 
 function slaRow(sla) {
-  const share = attained(sla);
-  const mood = isBehind(sla) ? "bad" : "good";
-  const verdict = `${attainedPercent(sla)} ${isBehind(sla) ? "<" : "≥"} ${exactPercent(sla.target)}`;
-  const terms = element("span", "", element("b", "", sla.slice), ` ${sla.direction} ${bound(sla)}`);
-  const badge =
-    share === null
-      ? element("span", "badge", "first window")
-      : element("span", `badge ${mood}`, verdict);
+  const [state, mood] = FULFILMENTS[sla.fulfilment];
+  const comparison = `${sla.attained < sla.target ? "<" : "≥"} ${exactPercent(sla.target)}`;
+  const verdict = sla.attained === null ? "unknown" : `${attainedPercent(sla)} ${comparison}`;
+  // The share counts every window since the SLA was set, and may be short though it is met now.
+  const tint = sla.fulfilment === "MET" && sla.attained < sla.target ? "muted" : mood;
+  const subject = element("span", "", element("b", "", sla.slice), ` ${terms(sla)}`);
+  const badge = element("span", `badge ${tint}`, verdict);
   const bar = element(
     "div",
-    `bar ${mood}`,
-    styled(element("div", "fill"), { width: exactPercent(share ?? 0) }),
+    `bar ${tint}`,
+    styled(element("div", "fill"), { width: exactPercent(sla.attained ?? 0) }),
     styled(element("div", "target"), { left: exactPercent(sla.target) }),
   );
-  const row = element("li", "", element("div", "spread", terms, badge), bar);
-  row.title = `${promise(sla)}; held in ${sla.met} of ${count(sla.windows, "window")}`;
+  const record = element(
+    "p",
+    "hint",
+    element("span", mood, `Fulfilment: ${state}.`),
+    ` Held in ${sla.met.toLocaleString("en")} of ${count(sla.windows, "window")}`,
+    sla.unknown ? `; ${sla.unknown.toLocaleString("en")} more could not be judged.` : ".",
+  );
+  const row = element("li", "", element("div", "spread", subject, badge), bar, record);
+  row.title = promise(sla);
   return row;
 }
 

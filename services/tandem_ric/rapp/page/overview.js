@@ -29,17 +29,24 @@ function layOut(cells) {
   canvas.height = Math.ceil(cells.length / columns) * side * devicePixelRatio;
 }
 
-export function showOverview({ cells, load, behind, guarded }, chosen, way) {
+export function showOverview({ cells, load, behind, unknown, guarded }, chosen, way) {
   $("overview").hidden = cells.length === 1;
   if (cells.length === 1) return;
   const total = (flags) => flags.filter(Boolean).length.toLocaleString("en");
+  const gaps = [
+    [load.map((both) => both[way] === null), "Load"],
+    [unknown, "An SLA's fulfilment"],
+  ]
+    .filter(([flags]) => flags.includes(true))
+    .map(([flags, what]) => ` ${what} is unknown in ${total(flags)}.`);
   $("overview-summary").textContent =
     `Of ${count(cells.length, "cell")}, ${total(load.map((both) => both[way] > 1))} overloaded, ` +
-    `${total(behind)} behind on an SLA and ${total(guarded)} under guard.`;
+    `${total(behind)} behind on an SLA and ${total(guarded)} under guard.${gaps.join("")}`;
 
   layOut(cells);
   const { side, columns } = grid;
   const [idle, busy, bad, ink, paper] = ["line", "series-0", "bad", "text", "card"].map(colour);
+  const muted = colour("muted");
   const context = canvas.getContext("2d");
   context.scale(devicePixelRatio, devicePixelRatio);
   const paint = (style, trace, alpha = 1) => {
@@ -60,11 +67,15 @@ export function showOverview({ cells, load, behind, guarded }, chosen, way) {
     const inset = cell === chosen ? 3 : 1;
     if (cell === chosen) paint(ink, square(0));
     paint(idle, square(inset));
-    paint(busy, square(inset), Math.min(load[index][way] / FULL_LOAD, 1));
+    if (load[index][way] === null) paint(paper, square(inset + 1));
+    else paint(busy, square(inset), Math.min(load[index][way] / FULL_LOAD, 1));
     if (guarded[index]) paint(ink, corner);
     if (behind[index]) {
       paint(paper, dot(side / 6 + 1));
       paint(bad, dot(side / 6));
+    } else if (unknown[index]) {
+      paint(muted, dot(side / 6 + 1));
+      paint(paper, dot(side / 9));
     }
   });
 }

@@ -1,6 +1,7 @@
 // Listing and removing SLA policies. The rApp passes each call on to A1.
 
 import { call, repeat } from "./api.js";
+import { FULFILMENTS } from "./cell.js";
 import { $, element, orElse, rebuild } from "./dom.js";
 import { count } from "./numbers.js";
 import { SETTLE_MS, isFirstPress, isWriting, lock, slaPath, write, writes } from "./outcome.js";
@@ -57,11 +58,17 @@ function row(policy) {
   return element("li", "spread", element("div"), button);
 }
 
+function fulfilmentLine({ state, explanation }) {
+  const [words, mood] = FULFILMENTS[state];
+  return element("p", mood, `Fulfilment ${words}: ${explanation}`);
+}
+
 function describe(about, policy) {
   about.title = `${policy.type}, set at ${policy.updatedAt}`;
   rebuild(about, policy, () => [
     element("b", "", policy.id),
     element("p", policy.enforceStatus === "ENFORCED" ? "good" : "warn", policy.explanation),
+    policy.fulfilment ? fulfilmentLine(policy.fulfilment) : "",
     element("p", "hint", `set by ${policy.updatedBy}`),
   ]);
 }

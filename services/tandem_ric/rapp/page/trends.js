@@ -1,8 +1,9 @@
 // The charts over time. `history` is one cell's reports, oldest first.
 
-import { WAYS, measure, nodeTimeS } from "./cell.js";
+import { WAYS, loadOf, measure, nodeTimeS } from "./cell.js";
 import { Chart, WHOLE_STEPS, ceiling, stroke } from "./chart.js";
 import { seriesColour } from "./dom.js";
+import { shifted } from "./numbers.js";
 
 const SAMPLES_SHOWN = 120;
 const SHORTEST_SPAN_S = 10;
@@ -19,14 +20,16 @@ export function showTrends(history, way) {
   const x = { label: "time (s)", values, range };
   const line = (label, read, shape) => ({ label, shape, tint: "series-0", values: recent.map(read) });
 
-  const wanted = line(`${WAYS[way]} demand`, (report) => 100 * report.load[way]);
-  load.show({
+  const wanted = line(`${WAYS[way]} demand`, (report) => shifted(loadOf(report, way), 2));
+  const loads = {
     x,
     y: { label: "% of PRBs", range: [0, ceiling(100, wanted.values)] },
     series: [wanted],
     keys: [{ label: "capacity", tint: "muted" }],
     overlay: (plot) => stroke(plot, [range[0], 100], [range[1], 100], "muted", true),
-  });
+  };
+  if (wanted.values.some((value) => value !== null)) load.show(loads);
+  else load.say("The load is unknown.");
 
   levels.show({
     x,
@@ -35,8 +38,9 @@ export function showTrends(history, way) {
   });
 
   const quotas = recent.map((report) => measure(report, "quota", way));
-  const stackedUpTo = (s) => quotas.map((prbs) => prbs.slice(0, s + 1).reduce((a, b) => a + b));
-  shares.show({
+  const sum = (prbs) => (prbs.includes(null) ? null : prbs.reduce((a, b) => a + b));
+  const stackedUpTo = (s) => quotas.map((prbs) => sum(prbs.slice(0, s + 1)));
+  const stack = {
     x,
     y: { label: `${WAYS[way]} PRBs`, range: [0, cell.prbs[way]] },
     series: cell.slices.map(({ name }, s) => ({
@@ -45,7 +49,9 @@ export function showTrends(history, way) {
       fill: true,
       values: stackedUpTo(s),
     })),
-  });
+  };
+  if (quotas.flat().some((prbs) => prbs !== null)) shares.show(stack);
+  else shares.say("The quotas are unknown.");
 
   const decision = line("one decision for all the node's cells", (report) => report.decision_ms);
   latency.show({
