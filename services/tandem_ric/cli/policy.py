@@ -45,7 +45,10 @@ def _describe(a1: "A1Client", type_id: str, name: str) -> dict[str, Any]:
 
 def _line(entry: dict[str, Any]) -> str:
     name = entry["id"] if entry["id"].isprintable() else repr(entry["id"])
-    return f"{name}  {entry['type']}  {entry['enforceStatus']}: {entry['explanation']}"
+    line = f"{name}  {entry['type']}  {entry['enforceStatus']}: {entry['explanation']}"
+    if fulfilment := entry.get("fulfilment"):
+        line += f"  fulfilment {fulfilment['state']}: {fulfilment['explanation']}"
+    return line
 
 
 @app.command("set")
@@ -76,8 +79,12 @@ def set_policy(
     ] = None,
     a1: XappUrl = DEFAULT_XAPP_URL,
 ) -> None:
-    """Create or replace a policy: an SLA, rate limits, or a PRB allocation."""
+    """Create or replace a policy: an SLA, rate limits, or a PRB allocation.
+
+    A policy that is enforced is not replaced by one that cannot be.
+    """
     from tandem_ric.cli.policy_bodies import Wishes, find_scope
+    from tandem_ric.cli.policy_writes import put_policy
 
     wishes = Wishes(
         uplink,
@@ -98,13 +105,13 @@ def set_policy(
     )
     client = _client(a1)
     type_id, body = wishes.policy(lambda: find_scope(client, slice_name or name, cells or []))
-    client.put(type_id, name, body)
-    typer.echo(_line(_describe(client, type_id, name)))
+    status = put_policy(client, type_id, name, body)
+    typer.echo(_line({"id": name, "type": type_id, **status}))
 
 
 @app.command("list")
 def list_policies(a1: XappUrl = DEFAULT_XAPP_URL, as_json: AsJson = False) -> None:
-    """Show every policy, and whether it is enforced."""
+    """Show every policy, whether it is enforced, and whether its SLAs are met."""
     client = _client(a1)
     entries = [
         _describe(client, t, name) for t in client.type_ids() for name in client.policy_ids(t)
@@ -131,11 +138,13 @@ def delete(
     a1: XappUrl = DEFAULT_XAPP_URL,
 ) -> None:
     """Remove a policy."""
+    from tandem_ric.cli.policy_writes import delete_policy
+
     client = _client(a1)
     types = [type_id] if type_id else _types_of(client, name)
     if len(types) > 1:
         raise InputError(
             f"{name!r} is the id of several policies; choose --type {' or '.join(types)}"
         )
-    client.delete(types[0], name)
+    delete_policy(client, types[0], name)
     typer.echo(f"deleted {name} of type {types[0]}")

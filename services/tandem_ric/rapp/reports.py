@@ -1,16 +1,21 @@
 """The nodes' reports that the xApp leaves in the SDL, cut down to what one screen shows."""
 
 import asyncio
+import math
 from collections.abc import Iterable
 from typing import Any
 
 from pydantic_core import from_json
 
+from tandem_ric.core.topology import NodeInfo
+from tandem_ric.interfaces.e2.setup import node_from_text
 from tandem_ric.interfaces.sdl import Namespace, Sdl
+from tandem_ric.interfaces.sdl.roster import owners, read_roster
 
 Report = dict[str, Any]
 
 _BY_CELL = ("prbs", "ues", "load", "levels", "score", "guard", "schedulers")
+_BEHIND = ("AT_RISK", "VIOLATED")
 
 
 class Reports:
@@ -27,16 +32,26 @@ class Reports:
         reports = ((node_id, self._parsed[stored[node_id]]) for node_id in sorted(stored))
         return {node_id: report for node_id, report in reports if report["round"] is not None}
 
+    async def nodes(self) -> list[NodeInfo]:
+        """Return what each connected node reported of itself at E2 setup."""
+        roster = await asyncio.to_thread(read_roster, self._sdl)
+        setups = (roster[name].nodes[node_id].setup for node_id, name in owners(roster).items())
+        return list(filter(None, map(node_from_text, setups)))
+
+
+def _at(values: list[Any] | None, index: int) -> Any:
+    return None if values is None else values[index]
+
 
 def cell_view(report: Report, cell: int) -> Report:
     """Return a node's report with the cell axis taken out of everything that has one."""
     index = report["cells"].index(cell)
-    view = {key: value[index] if key in _BY_CELL else value for key, value in report.items()}
+    view = {key: _at(value, index) if key in _BY_CELL else value for key, value in report.items()}
     del view["cells"]
     return view | {
         "cell": cell,
         "measurements": {
-            name: measure | {"values": measure["values"][index]}
+            name: measure | {"values": _at(measure["values"], index)}
             for name, measure in report["measurements"].items()
         },
         "slas": [sla for sla in report["slas"] if sla["cell"] == cell],
@@ -45,17 +60,21 @@ def cell_view(report: Report, cell: int) -> Report:
 
 def overview(report: Report) -> dict[str, list[Any]]:
     """Return a few columns over all of a node's cells."""
-    behind = {sla["cell"] for sla in report["slas"] if _is_behind(sla)}
+    behind = {sla["cell"] for sla in report["slas"] if sla["fulfilment"] in _BEHIND}
+    unknown = {sla["cell"] for sla in report["slas"] if sla["fulfilment"] == "UNKNOWN"}
+    loads = report["load"] or [None] * len(report["cells"])
     return {
         "cells": report["cells"],
-        "load": [[round(way, 2) for way in both] for both in report["load"]],
+        "load": [[_rounded_up(way) for way in both or (None, None)] for both in loads],
         "behind": [cell in behind for cell in report["cells"]],
+        "unknown": [cell in unknown for cell in report["cells"]],
         "guarded": [any(both) for both in report["guard"]],
     }
 
 
-def _is_behind(sla: Report) -> bool:
-    return bool(sla["windows"] and sla["met"] / sla["windows"] < sla["target"])
+def _rounded_up(load: float | None) -> float | None:
+    """Shorten a load, such that one above 0 or above 1 stays so."""
+    return None if load is None else math.ceil(100 * load) / 100
 
 
 def policies_of(slas: Iterable[Report]) -> set[tuple[str, str]]:
