@@ -13,6 +13,33 @@ groups:
         annotations:
           summary: "The {{ $labels.direction }} {{ $labels.metric }} SLA of {{ $labels.slice }} is below its target in {{ $value }} of the cells of {{ $labels.node }}."
 
+      - alert: TandemSlaViolated
+        expr: count by (node, slice, direction, metric) (tandem_sla_violated == 1)
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: "The {{ $labels.direction }} {{ $labels.metric }} SLA of {{ $labels.slice }} is violated in {{ $value }} of the cells of {{ $labels.node }}."
+
+      - alert: TandemSlaUnknown
+        expr: |
+          count by (node, slice, direction, metric) (
+            rate(tandem_sla_windows_unknown_total[5m]) > rate(tandem_sla_windows_total[5m])
+          )
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: "The {{ $labels.direction }} {{ $labels.metric }} SLA of {{ $labels.slice }} cannot be judged in {{ $value }} of the cells of {{ $labels.node }}."
+
+      - alert: TandemControlsRefused
+        expr: |
+          sum by (instance) (rate(tandem_xapp_outcomes_total{procedure="control", result!="applied"}[2m]))
+            / sum by (instance) (rate(tandem_xapp_outcomes_total{procedure="control"}[2m]))
+            > 0.01
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "Nodes refuse or leave unanswered {{ $value | humanizePercentage }} of the controls of {{ $labels.instance }}."
+
       - alert: TandemGuardActive
         # The median, since the guard may come and go from one tick to the next.
         expr: count by (node) (max by (node, cell) (quantile_over_time(0.5, tandem_cell_guard[2m])) > 0)

@@ -36,6 +36,42 @@ tests:
               summary: The downlink delay SLA of video is below its target in 1 of the cells of gnb.
       - { eval_time: 10m, alertname: TandemSlaAtRisk }
 
+  - name: a violation, windows that cannot be judged and refused controls each have an alert
+    interval: 10s
+    input_series:
+      - series: tandem_sla_violated{node="gnb", cell="1", slice="video", direction="downlink", metric="delay"}
+        values: 1x30 0x60
+      - series: tandem_sla_windows_unknown_total{node="gnb", cell="2", slice="video", direction="downlink", metric="delay"}
+        values: 0+9x30 270x60
+      - series: tandem_sla_windows_total{node="gnb", cell="2", slice="video", direction="downlink", metric="delay"}
+        values: 0+1x30 40+10x60
+      - series: tandem_xapp_outcomes_total{instance="x", procedure="control", result="applied"}
+        values: 0+75x90
+      - series: tandem_xapp_outcomes_total{instance="x", procedure="control", result="none"}
+        values: 0+25x30 750x60
+    alert_rule_test:
+      - eval_time: 4m
+        alertname: TandemSlaViolated
+        exp_alerts:
+          - exp_labels: { severity: critical, node: gnb, slice: video, direction: downlink, metric: delay }
+            exp_annotations:
+              summary: The downlink delay SLA of video is violated in 1 of the cells of gnb.
+      - eval_time: 4m
+        alertname: TandemSlaUnknown
+        exp_alerts:
+          - exp_labels: { severity: warning, node: gnb, slice: video, direction: downlink, metric: delay }
+            exp_annotations:
+              summary: The downlink delay SLA of video cannot be judged in 1 of the cells of gnb.
+      - eval_time: 4m
+        alertname: TandemControlsRefused
+        exp_alerts:
+          - exp_labels: { severity: critical, instance: x }
+            exp_annotations:
+              summary: Nodes refuse or leave unanswered 25% of the controls of x.
+      - { eval_time: 12m, alertname: TandemSlaViolated }
+      - { eval_time: 12m, alertname: TandemSlaUnknown }
+      - { eval_time: 12m, alertname: TandemControlsRefused }
+
   - name: a guard that is mostly on counts, and a moment of it does not
     interval: 10s
     input_series:
