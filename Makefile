@@ -4,12 +4,18 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 PROTO := proto/tandem_ric/interfaces/e2/e2.proto
 PROTO_OUT ?= services
 
-.PHONY: demo test lint proto bench chaos clean
+# Gives "yes" if the interpreter runs, and is as new as pyproject.toml requires.
+is_supported = $(shell $(1) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo yes)
+VENV_IS_SUPPORTED := $(call is_supported,$(BIN)/python)
+# A .venv without pip is completed, and one of an older Python is replaced.
+NEW_VENV := $(if $(and $(VENV_IS_SUPPORTED),$(wildcard $(BIN)/pip)),,venv)
+
+.PHONY: demo test lint proto bench chaos clean venv
 
 # The loop at ten times real time, learning from nothing. Pass more with ARGS="--traces PATH".
 demo: .venv/run.stamp
 	@rm -rf .tandem/demo
-	@$(BIN)/tandem up --speed 10 --state-dir .tandem/demo $(ARGS)
+	@TANDEM_SPEED=10 TANDEM_STATE_DIR=.tandem/demo $(BIN)/tandem up $(ARGS)
 
 test: .venv/dev.stamp
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
@@ -33,14 +39,17 @@ chaos: .venv/dev.stamp
 clean:
 	rm -rf .venv build dist
 
-$(BIN)/pip:
-	$(PYTHON) -m venv .venv
+venv:
+	$(if $(call is_supported,$(PYTHON)),,$(error Tandem needs Python 3.11 or later, and $(PYTHON) \
+		is $(or $(shell $(PYTHON) --version 2>/dev/null),not found). Name another, as in \
+		`make $(MAKECMDGOALS) PYTHON=python3.12`))
+	$(PYTHON) -m venv $(if $(VENV_IS_SUPPORTED),,--clear) .venv
 
-.venv/run.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/run.stamp: pyproject.toml constraints.txt $(NEW_VENV)
 	@echo "Installing Tandem into .venv"
 	@$(INSTALL) .
 	@touch $@
 
-.venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+.venv/dev.stamp: pyproject.toml constraints.txt $(NEW_VENV)
 	$(INSTALL) '.[dev,train]'
 	@touch $@ .venv/run.stamp
