@@ -31,7 +31,7 @@ class Rig(Site):
         xapp = self.xapp()
         a1, e2 = self.cuttable("A1", xapp.port), self.cuttable("E2", xapp.port + 1)
         xapp.e2 = f"127.0.0.1:{e2.port}"
-        rapp = self.rapp(xapp, "--a1", f"http://127.0.0.1:{a1.port}", "--signals", LEARNER)
+        rapp = self.rapp(xapp, "--signals", LEARNER, a1=f"http://127.0.0.1:{a1.port}")
         self.services = {"xapp": xapp, "rapp": rapp, "emulator": self.emulator(xapp)}
         for name, service in self.services.items():
             self.mortal(name, service.start())

@@ -153,8 +153,8 @@ class Site(ExitStack):
         xapp.e2 = f"127.0.0.1:{port + 1}"
         return xapp
 
-    def rapp(self, xapp, *arguments, **settings):
-        return self._service("rapp", free_ports(), "--a1", xapp.url, *arguments, **settings)
+    def rapp(self, xapp, *arguments, a1=None, **settings):
+        return self._service("rapp", free_ports(), "--a1", a1 or xapp.url, *arguments, **settings)
 
     def emulator(self, xapp, *arguments, **settings):
         addresses = "--a1", xapp.url, "--e2", xapp.e2

@@ -18,6 +18,7 @@ from tandem_ric.cli import (
     train,
     up,
 )
+from tandem_ric.cli.parsing import refuse_repeated_options
 from tandem_ric.errors import InputError
 
 app = typer.Typer(
@@ -34,6 +35,7 @@ for service in (services.rapp, services.xapp, services.emulator):
     app.command()(service)
 for group in (policy, model, traces, state, reproduce):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
+refuse_repeated_options(app)
 
 
 def _print_version(asked: bool) -> None:
