@@ -11,6 +11,8 @@ from tandem_ric.interfaces.sdl.records import FORMAT
 
 MAX_UNPACKED_BYTES = 8 * 2**30
 _LASTING = (Namespace.POLICIES, Namespace.MODELS, Namespace.LEARNERS)
+# These only describe other keys, and running services write them even to an empty SDL.
+_BOOKKEEPING = ("journal", "cursor/", "scenario/")
 
 Contents = dict[Namespace, dict[str, bytes]]
 
@@ -23,9 +25,18 @@ def _lasting(sdl: Sdl) -> Contents:
     }
 
 
+def _is_empty(contents: Contents) -> bool:
+    return all(key.startswith(_BOOKKEEPING) for values in contents.values() for key in values)
+
+
 def export_to(path: Path, sdl: Sdl) -> int:
     """Write a new file, and return how many keys it holds."""
     contents = _lasting(sdl)
+    if _is_empty(contents):
+        raise InputError(
+            "there is no state here: the SDL holds no policy, model or learner; "
+            "see --state-dir and --sdl"
+        )
     try:
         with zipfile.ZipFile(path, "x", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("format", str(FORMAT))
@@ -52,6 +63,8 @@ def read_archive(path: Path) -> Contents:
                 contents[Namespace(namespace)][unquote(key)] = archive.read(name)
     except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, OSError, EOFError) as error:
         raise InputError(f"{path}: damaged, or not from `tandem state export`: {error}") from error
+    if _is_empty(contents):
+        raise InputError(f"{path}: holds no policy, model or learner")
     return contents
 
 
