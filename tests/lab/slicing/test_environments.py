@@ -27,6 +27,34 @@ def test_the_vector_form_is_native_and_rewards_kept_slas(traces):
     assert (total_reward(3.0) < 0).all()
 
 
+@pytest.mark.parametrize("mode", [None, "sync"])
+@pytest.mark.parametrize(("limit", "length"), [(5, 5), (1, 1), (20, 8), (-1, 8), (None, 8)])
+def test_max_episode_steps_truncates_every_episode_of_every_cell(traces, mode, limit, length):
+    settings = {"traces": traces, "ticks": 8, "max_episode_steps": limit}
+    cells = gymnasium.make_vec(ENVIRONMENT_ID, 2, mode, **settings)
+    cells.reset(seed=0)
+
+    steps = [cells.step(np.zeros(cells.action_space.shape)) for _ in range(2 * length + 1)]
+
+    episode = [[False, False]] * (length - 1) + [[True, True]]
+    assert [step[3].tolist() for step in steps] == [*episode, [False, False], *episode]
+
+
+@pytest.mark.parametrize("make", [gymnasium.make, gymnasium.make_vec])
+@pytest.mark.filterwarnings("ignore:.*render_mode")
+def test_none_is_the_only_render_mode(traces, make):
+    assert make(ENVIRONMENT_ID, traces=traces, render_mode=None).render_mode is None
+    with pytest.raises(TypeError, match="render_mode must be None, not 'rgb_array'"):
+        make(ENVIRONMENT_ID, traces=traces, render_mode="rgb_array")
+
+
+@pytest.mark.parametrize("setting", ["max_episode_steps", "ticks", "num_envs"])
+@pytest.mark.parametrize("count", [0, 2.5])
+def test_a_count_that_cannot_be_is_refused(setting, count):
+    with pytest.raises(InputError, match=f"{setting} must be a whole number"):
+        gymnasium.make_vec(ENVIRONMENT_ID, **{setting: count})
+
+
 def write_log(path, rows=400):
     """A UE whose rate alternates, so that "next = last" is always wrong by 1 Mbit/s."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -63,7 +91,7 @@ def test_the_forecaster_learns_a_pattern_and_refuses_actions_it_never_saw(tmp_pa
     write_log(tmp_path / "ue.csv")
     series = read_scenarios(tmp_path)["SCOPE logs"].series
     forecaster, errors = fit(series, epochs=40, seed=0)
-    env = ForecastEnv(forecaster, split_by_time(series)[1])
+    env = ForecastEnv(forecaster, split_by_time(series)[1], render_mode=None)
     env.reset(seed=0)
 
     assert errors.persistence == 1

@@ -31,6 +31,12 @@ _FEATURE_LIMIT = 20.0
 _DEPTH_COST = 0.1
 
 
+def check_render_mode(render_mode: str | None) -> None:
+    """Raise `TypeError`, on which Stable-Baselines3 tries again without a render mode."""
+    if render_mode is not None:
+        raise TypeError(f"render_mode must be None, not {render_mode!r}: nothing is rendered")
+
+
 class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
     """`num_envs` cells in one batched model.
 
@@ -39,7 +45,10 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
     the weighted share of its SLAs that missed a window in this tick. All cells end together.
     """
 
-    metadata: ClassVar[Info] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
+    metadata: ClassVar[Info] = {  # type: ignore[misc]
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+        "render_modes": [],
+    }
 
     def __init__(
         self,
@@ -48,8 +57,20 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
         traces: Sequence[Trace] | None = None,
         loads: tuple[float, float] | None = None,
         ticks: int = EPISODE_TICKS,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
     ) -> None:
-        """Each episode lasts `ticks`, at a load drawn from the range `loads` if that is given."""
+        """Each episode lasts `ticks`, at a load drawn from the range `loads` if that is given.
+
+        As in `gymnasium.make`, `max_episode_steps` truncates it sooner, and -1 sets no limit.
+        """
+        check_render_mode(render_mode)
+        limit = ticks if max_episode_steps in (None, -1) else max_episode_steps
+        counts = {"num_envs": num_envs, "ticks": ticks, "max_episode_steps": limit}
+        for name, count in counts.items():
+            if not isinstance(count, int | np.integer) or count < 1:
+                raise InputError(f"{name} must be a whole number from 1 up, not {count!r}")
+        self._episode_ticks = min(ticks, limit or ticks)
         chosen = load_scenario(scenario) if isinstance(scenario, str) else scenario
         slas = sum(len(spec.slas) for spec in chosen.slices)
         if not slas:
@@ -70,7 +91,7 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
         self._arena = Arena(World(scenario, self._traces, seed, max(SURVEY_TICKS, self._ticks)))
         by_cell = np.argsort(self._arena.seen.cell % self.num_envs, kind="stable")
         self._agents = by_cell.reshape(self.num_envs, -1)
-        self._ticks_left = self._ticks
+        self._ticks_left = self._episode_ticks
         return self._observation(), {}
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, Info]:

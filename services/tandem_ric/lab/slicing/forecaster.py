@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from tandem_ric.core.arrays import Floats
 from tandem_ric.errors import InputError
+from tandem_ric.lab.slicing.environment import check_render_mode
 from tandem_ric.lab.slicing.networks import descend
 from tandem_ric.lab.slicing.scope_logs import ACTION, COLUMNS, RATE
 
@@ -98,7 +99,10 @@ class ForecastEnv(gymnasium.Env[NDArray[np.float32], NDArray[np.int64]]):
     refused: the forecaster can know nothing of its effect.
     """
 
-    def __init__(self, forecaster: Forecaster, series: Sequence[Floats]) -> None:
+    def __init__(
+        self, forecaster: Forecaster, series: Sequence[Floats], render_mode: str | None = None
+    ) -> None:
+        check_render_mode(render_mode)
         self._forecaster = forecaster
         self._series = [rows for rows in series if len(rows) > HISTORY_ROWS]
         self.observation_space = Box(-np.inf, np.inf, (len(COLUMNS),))
