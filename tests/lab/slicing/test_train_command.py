@@ -1,4 +1,8 @@
+import sys
+from pathlib import Path
+
 import pytest
+import safetensors.torch
 import typer
 from typer.testing import CliRunner
 
@@ -39,6 +43,92 @@ def test_an_interrupted_run_resumes_and_another_command_leaves_it_alone(run, tmp
     assert run("five-slices --episodes 3").exit_code == 0
     assert played == [0, 1, 1, 2]
     assert [path.name for path in tmp_path.iterdir()] == ["duac.safetensors"]
+
+
+SCENARIO = """[[slices]]
+name = "a"
+sst = 1
+application = "download"
+ues = 2
+slas = [{ min_rate_kbps = 1000 }]
+"""
+FILES = "my.toml --traces log.csv --from start.safetensors --utility mine:odds --episodes 3"
+
+
+@pytest.fixture
+def interrupted(run, monkeypatch):
+    """Runs a command, and interrupts it after the first checkpoint. The folder has `FILES`."""
+    Path("my.toml").write_text(SCENARIO)
+    Path("log.csv").write_text("time,dl_kbps\n" + "".join(f"{t},{t % 7}00\n" for t in range(60)))
+    Path("start.safetensors").write_bytes(shipped_model())
+    Path("mine.py").write_text("def odds(atoms, probs, target): return probs @ atoms.sqrt()")
+    play = training.Trainer.episode
+
+    def first_only(trainer, progress):
+        if trainer.episodes:
+            raise KeyboardInterrupt
+        return play(trainer, progress)
+
+    def start(line):
+        with monkeypatch.context() as patch:
+            patch.setattr(training.Trainer, "episode", first_only)
+            assert run(line).exit_code == 130
+        return Path("duac.checkpoint").read_bytes()
+
+    yield start
+    sys.modules.pop("mine", None)
+
+
+def other_weights(data):
+    model = Model.from_bytes(data)
+    model.layers[0][0][:] *= 2
+    return model.to_bytes()
+
+
+@pytest.mark.parametrize(
+    ("file", "rewrite", "named"),
+    [
+        ("my.toml", lambda data: data.replace(b"1000", b"2000"), "the scenario"),
+        ("log.csv", lambda data: data.replace(b",600", b",900"), "the traces"),
+        ("start.safetensors", other_weights, "--from"),
+        ("mine.py", lambda data: data.replace(b"sqrt", b"tanh"), "--utility"),
+    ],
+)
+def test_it_does_not_resume_once_a_file_holds_something_else(
+    run, interrupted, file, rewrite, named
+):
+    checkpoint = interrupted(FILES)
+    Path(file).write_bytes(rewrite(Path(file).read_bytes()))
+
+    with pytest.raises(InputError, match=f", and {named} changed since; delete it"):
+        raise run(FILES).exception
+    assert Path("duac.checkpoint").read_bytes() == checkpoint
+
+
+def test_it_resumes_from_the_same_contents_under_other_names(run, interrupted):
+    interrupted(FILES)
+    Path("copy.toml").write_text(f"# a comment\n{SCENARIO}")
+    Path("log.csv").rename("moved.csv")
+
+    done = run(FILES.replace("my.toml", "copy.toml").replace("log.csv", "moved.csv"))
+
+    assert (done.exit_code, "resuming after episode 1" in done.stderr) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [("five-slices --episodes 2", "resuming after episode 1"), (FILES, "does not record what")],
+)
+def test_a_checkpoint_without_digests_resumes_only_if_no_file_is_named(
+    run, interrupted, line, words
+):
+    tensors = safetensors.torch.load(interrupted(line))
+    notes = {"command": f"tandem train {line} --seed 0", "episodes": "1"}
+    safetensors.torch.save_file(tensors, "duac.checkpoint", notes)
+
+    done = run(line)
+
+    assert words in f"{done.stderr}{done.exception}"
 
 
 def test_fine_tuning_starts_from_the_given_model_and_records_how(run, tmp_path):

@@ -1,6 +1,7 @@
 """A training run as users ask for it: checked first, resumable, and judged at the end."""
 
 import hashlib
+import json
 import re
 import shlex
 from collections.abc import Callable, Sequence
@@ -23,7 +24,8 @@ from tandem_ric.lab.slicing.training import Course, Trainer
 from tandem_ric.lab.slicing.utilities import UTILITIES, Utility, alpha_fair, check_utility
 from tandem_ric.models import shipped_model
 from tandem_ric.plugins import resolve
-from tandem_ric.scenario.spec import Scenario, load_scenario
+from tandem_ric.scenario.digest import digest, plugin_digest, scenario_digest, traces_digest
+from tandem_ric.scenario.spec import BUILT_IN, Scenario, load_scenario
 from tandem_ric.traces import Trace, TraceSet
 from tandem_ric.validation import check_choice
 
@@ -57,6 +59,15 @@ class Request:
         for name, values in options.items():
             words += [word for value in values if value for word in (name, str(value))]
         return shlex.join([*words, "--episodes", str(self.episodes), "--seed", str(self.seed)])
+
+    @property
+    def names_a_file(self) -> bool:
+        return bool(
+            self.scenario not in (None, *BUILT_IN)
+            or self.traces
+            or self.start not in (None, "shipped")
+            or any(":" in word for word in self.utilities)
+        )
 
 
 def _utility(name: str) -> Utility:
@@ -102,6 +113,11 @@ def _read_model(name: str) -> Model:
         raise InputError(f"--from {name}: {error}") from error
 
 
+def _weights_digest(model: Model) -> str:
+    arrays = (model.feature_range, *(array for layer in model.layers for array in layer))
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
+
+
 def _write(path: Path, data: bytes) -> None:
     """Replace a file in one step, so that an interrupt leaves the old one whole."""
     partial = path.with_name(f"{path.name}.partial")
@@ -113,7 +129,7 @@ def _write(path: Path, data: bytes) -> None:
 
 
 class Job:
-    """Making it checks the request, and takes up a checkpoint if the same request left one."""
+    """Making it checks the request, and takes up a checkpoint if the same inputs left one."""
 
     def __init__(self, request: Request, traces: TraceSet, out: Path) -> None:
         if out.suffix != ".safetensors" or out.is_dir():
@@ -126,6 +142,7 @@ class Job:
         self._course = _course(request, trained_on)
         self._start = _read_model(request.start) if request.start else None
         self.trainer = Trainer(self._course, request.seed, self._start)
+        self._inputs = self._digest_inputs()
         if self.checkpoint.exists():
             self._resume()
 
@@ -143,8 +160,25 @@ class Job:
         self.checkpoint.unlink()
         return model
 
+    def _digest_inputs(self) -> dict[str, str]:
+        """Return a digest of what each argument stands for, whatever its files are called."""
+        request, scenario = self._request, self._course.scenario
+        utilities = (word.rpartition("=") for word in request.utilities)
+        return {
+            "the scenario": digest(scenario and scenario_digest(scenario)),
+            "the traces": digest(*map(traces_digest, (self._course.traces, self._held_out))),
+            "--from": digest(self._start and _weights_digest(self._start)),
+            "--utility": digest({whose: plugin_digest(name) for whose, _, name in utilities}),
+            "--episodes": digest(request.episodes),
+            "--seed": digest(request.seed),
+        }
+
     def _save(self) -> None:
-        notes = {"command": self._request.command, "episodes": str(self.trainer.episodes)}
+        notes = {
+            "command": self._request.command,
+            "inputs": json.dumps(self._inputs),
+            "episodes": str(self.trainer.episodes),
+        }
         _write(self.checkpoint, safetensors.torch.save(self.trainer.learner.state_dict(), notes))
 
     def _resume(self) -> None:
@@ -152,12 +186,29 @@ class Job:
         try:
             with safetensors.safe_open(self.checkpoint, "pt") as saved:
                 notes = saved.metadata()
-            if notes["command"] != self._request.command:
-                raise InputError(f"{self.checkpoint} is of `{notes['command']}`; {way_out}")
+            if cause := self._mismatch(notes):
+                raise InputError(f"{self.checkpoint} is of `{notes['command']}`{cause}; {way_out}")
             self.trainer.learner.load_state_dict(safetensors.torch.load_file(self.checkpoint))
             self.trainer.episodes = int(notes["episodes"])
-        except (safetensors.SafetensorError, OSError, KeyError, TypeError, RuntimeError) as error:
+        except (
+            safetensors.SafetensorError,
+            OSError,
+            KeyError,
+            TypeError,
+            ValueError,
+            RuntimeError,
+        ) as error:
             raise InputError(f"{self.checkpoint} is not a usable checkpoint; {way_out}") from error
+
+    def _mismatch(self, notes: dict[str, str]) -> str | None:
+        """Say why a checkpoint with these notes is not of this job's inputs, if it is not."""
+        if "inputs" in notes:
+            stored = json.loads(notes["inputs"])
+            changed = [name for name, now in self._inputs.items() if stored[name] != now]
+            return f", and {' and '.join(changed)} changed since" if changed else None
+        if notes["command"] != self._request.command:
+            return ", which is another command"
+        return ", and does not record what its files held" if self._request.names_a_file else None
 
     def _provenance(self) -> dict[str, Any]:
         return {

@@ -28,6 +28,7 @@ from tandem_ric.lab.slicing.scenarios import halves_by_file
 from tandem_ric.lab.slicing.scope_logs import read_scenarios
 from tandem_ric.lab.slicing.training import Course, Trainer
 from tandem_ric.lab.statistics import estimate
+from tandem_ric.scenario.digest import traces_digest
 from tandem_ric.scenario.spec import load_scenario
 from tandem_ric.traces import Trace, TraceSet
 
@@ -85,7 +86,7 @@ def _forecast(series: Sequence[Floats], size: _Size) -> Errors:
 
 def _folder_for(out: Path, traces: Sequence[Trace], size: _Size) -> Path:
     """Return where runs on these inputs are kept, so that no others are mistaken for them."""
-    inputs = repr(size).encode() + b"".join(trace.cqi.tobytes() for trace in traces)
+    inputs = f"{size!r} {traces_digest(traces)}".encode()
     return of_this_version(out / "runs") / hashlib.sha256(inputs).hexdigest()[:12]
 
 
