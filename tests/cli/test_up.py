@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import subprocess
+from contextlib import ExitStack
 
 import httpx
 import pytest
@@ -11,6 +12,7 @@ from support.policies import path, sla_target
 from support.services import ROOT, command, environment, eventually, free_ports, tandem
 from tandem_ric.core.radio.link import rate_table
 from tandem_ric.interfaces.a1.types import SLA_TARGET
+from tandem_ric.interfaces.sdl import Namespace, open_sdl
 
 
 def results(*arguments, **options):
@@ -116,6 +118,92 @@ def test_ctrl_c_prints_the_results_and_leaves_nothing_running(running, tmp_path)
     assert json.load(running.stdout)["rounds"] > 0
     assert running.wait() == 0
     assert ports_are_free(running.port)
+
+
+HANG_UP = """
+import itertools, os, socket
+from contextlib import suppress
+
+from tandem_ric.core.radio.oracle import allocate
+
+calls = itertools.count()
+
+
+def once(*arguments):
+    "Allocate as usual, but once close the E2 connection of the xApp that this runs in."
+    if next(calls) == 100:
+        for fd in map(int, os.listdir("/proc/self/fd")):
+            with suppress(OSError), socket.fromfd(fd, socket.AF_INET6, socket.SOCK_STREAM) as own:
+                if own.getpeername() and own.getsockname()[1:2] == (int(os.environ["E2_PORT"]),):
+                    own.shutdown(socket.SHUT_RDWR)
+    return allocate(*arguments)
+"""
+
+
+def test_it_fails_if_e2_drops_rather_than_report_the_last_connection(tmp_path):
+    (tmp_path / "hang_up.py").write_text(HANG_UP)
+    port = free_ports(4)
+    run = "--oracle", "hang_up:once", "--ticks", 300, "--speed", "max", "--port", port, "--json"
+
+    done = tandem("up", *run, cwd=tmp_path, E2_PORT=str(port + 3))
+
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "error: the E2 connection dropped" in done.stderr
+    assert "no results for the 300 ticks" in done.stderr
+
+
+def test_ticks_that_a_slow_xapp_missed_are_counted(tmp_path):
+    (tmp_path / "slow.py").write_text(
+        "import time\nfrom tandem_ric.core.radio.oracle import allocate\n"
+        "def rule(*arguments): return time.sleep(0.05) or allocate(*arguments)"
+    )
+    (tmp_path / "fast.toml").write_text(
+        'tick_ms = 10\n[[slices]]\nname = "a"\nsst = 1\napplication = "download"\nues = 2'
+    )
+    run = "fast.toml", "--oracle", "slow:rule", "--ticks", 200, "--port", free_ports(4)
+
+    live = results("up", *run, cwd=tmp_path)
+
+    assert live["ticks_missed"] == 200 - live["ticks"] > 0
+
+
+def test_of_two_runs_that_start_on_one_redis_one_is_refused(redis_server):
+    def start(scenario):
+        place = "--port", free_ports(4), "--sdl", redis_server.url
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        run = subprocess.Popen(command("up", scenario, *place), env=environment(), **pipes)
+        stack.enter_context(run)
+        stack.callback(run.kill)
+        return run
+
+    with ExitStack() as stack:
+        runs = [start("default"), start("bursty")]
+        (refused,) = eventually(lambda: [run for run in runs if run.poll() is not None], 150)
+        assert refused.returncode == 2
+        assert "another `tandem up` is using it" in refused.stderr.read()
+        (other,) = (run for run in runs if run is not refused)
+        assert any("mean score" in line for line in other.stdout)
+        other.kill()
+
+    after = "--sdl", redis_server.url, "--ticks", 20, "--port", free_ports(4), "--speed", "max"
+    assert results("up", "five-slices", *after)["rounds_learned"] == 2
+
+
+def test_it_is_refused_on_the_sdl_of_a_running_xapp(site):
+    site.xapp().start().wait()
+
+    done = tandem("up", "--port", free_ports(4), "--ticks", 10, **site.settings)
+
+    assert (done.returncode, "is already running on it" in done.stderr) == (2, True)
+
+
+def test_it_is_refused_if_another_rapp_has_its_node(tmp_path):
+    open_sdl(None, tmp_path).write(Namespace.LEARNERS, {"lease/default": b"elsewhere:8080"})
+
+    done = tandem("up", "--port", free_ports(4), "--ticks", 10, "--state-dir", tmp_path)
+
+    assert done.returncode == 2
+    assert "another rApp on this SDL has node 'default'" in done.stderr
 
 
 def test_no_service_outlives_kill_9(running):

@@ -11,7 +11,13 @@ _STOP_S = 5.0
 
 
 class Child:
-    def __init__(self, name: str, arguments: Sequence[str], environment: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        arguments: Sequence[str],
+        environment: Mapping[str, str],
+        fds: Sequence[int] = (),
+    ) -> None:
         self.name = name
         # -P keeps a file in the current folder from standing in for a library. Its own session
         # keeps Ctrl-C from the child, so that the parent can stop the services in order.
@@ -21,6 +27,7 @@ class Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
+            pass_fds=fds,
             start_new_session=True,
         )
         self._echo = threading.Thread(target=self._pass_on_output, daemon=True)
@@ -36,7 +43,8 @@ class Child:
     def exit_code(self) -> int | None:
         return self._process.poll()
 
-    def go(self) -> None:
+    def permit(self) -> None:
+        """Let the child take its next step."""
         assert self._process.stdin
         with suppress(BrokenPipeError):
             os.write(self._process.stdin.fileno(), b"\n")

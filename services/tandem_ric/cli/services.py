@@ -33,28 +33,26 @@ PublicUrl = Annotated[
 Supervised = Annotated[bool, typer.Option("--supervised", hidden=True)]
 
 
-def _start(service: str, level: LogLevel, supervised: bool) -> threading.Event:
-    """Set up the process, and return the event that says "go".
+def _start(service: str, level: LogLevel, supervised: bool) -> threading.Semaphore:
+    """Set up the process, and return the permits that `tandem up` gives it.
 
-    `tandem up` holds our standard input: a line on it means go, and its end means that `up` is
-    gone, even by SIGKILL.
+    `tandem up` holds our standard input: each line on it is a permit, and its end means that `up`
+    is gone, even by SIGKILL.
     """
     from tandem_ric.interfaces.logs import configure_logs
 
     configure_logs(service, level)
     _import_numba_without_blas()
-    go = threading.Event()
+    permits = threading.Semaphore(0)
 
     def follow_parent() -> None:
         while os.read(sys.stdin.fileno(), 1):
-            go.set()
+            permits.release()
         os.kill(os.getpid(), signal.SIGTERM)
 
     if supervised:
         threading.Thread(target=follow_parent, daemon=True).start()
-    else:
-        go.set()
-    return go
+    return permits
 
 
 def _import_numba_without_blas() -> None:
@@ -88,6 +86,7 @@ def rapp(
     ] = 20_000,
     log_level: Logs = LogLevel.INFO,
     supervised: Supervised = False,
+    state_name: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the non-RT rApp, which learns each cell's signal."""
     _start("rapp", log_level, supervised)
@@ -106,7 +105,7 @@ def rapp(
         Endpoint(host, port, public_url),
     )
     with closing(open_sdl(sdl, state_dir)) as store:
-        _run(run_rapp(endpoint, a1, store, method, max_cells))
+        _run(run_rapp(endpoint, a1, store, method, max_cells, state_name))
 
 
 def xapp(
@@ -173,13 +172,16 @@ def emulator(
     port: Port = 8082,
     log_level: Logs = LogLevel.INFO,
     supervised: Supervised = False,
+    outcome_fd: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the UE emulator, an E2 node that replays a scenario."""
-    go = _start("emulator", log_level, supervised)
+    permits = _start("emulator", log_level, supervised)
     from tandem_ric.cli.choices import duration_of, speed_of
     from tandem_ric.emulator.runner import Pace
     from tandem_ric.emulator.service import run_emulator
+    from tandem_ric.emulator.supervision import Supervision
     from tandem_ric.interfaces.http.server import Endpoint
+    from tandem_ric.scenario.digest import digest, scenario_digest, traces_digest
     from tandem_ric.scenario.spec import load_scenario
     from tandem_ric.scenario.world import World
 
@@ -191,5 +193,8 @@ def emulator(
     spec, logs = load_scenario(scenario).at_load(load), options.read_traces(traces, seed, columns)
     world = World(spec, logs.traces, seed, pace.planned_ticks(spec.tick_ms / 1000))
     world.check_slas()
-    facts = world.facts(logs.source)
-    _run(run_emulator(Endpoint(host, port), (e2, a1), world, pace, facts, go))
+    # Synthetic traffic differs by seed, but is the same scenario under each.
+    inputs = digest(scenario_digest(spec), traces and traces_digest(logs.traces))
+    facts = world.facts(logs.source) | {"digest": inputs}
+    supervision = Supervision(permits, outcome_fd) if supervised else Supervision()
+    _run(run_emulator(Endpoint(host, port), (e2, a1), world, pace, facts, supervision))

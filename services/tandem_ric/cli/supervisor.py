@@ -1,36 +1,40 @@
 """What `tandem up` does: check, start, watch, report and stop."""
 
-import fcntl
 import os
 import signal
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, NoReturn
 
 import typer
 from rich.console import Console
 from rich.text import Text
 
 from tandem_ric.cli import choices
+from tandem_ric.cli.exclusive import exclusive_sdl
+from tandem_ric.cli.inherited import find_inherited, heading_lines, stored_policies
 from tandem_ric.cli.processes import Child
 from tandem_ric.cli.results import heading, print_results
 from tandem_ric.cli.status import Status
+from tandem_ric.emulator.supervision import Outcome
 from tandem_ric.errors import InputError
-from tandem_ric.interfaces.a1.types import ROOT
+from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.http.addresses import authority, listen, reachable
 from tandem_ric.interfaces.http.client import ServiceClient
-from tandem_ric.interfaces.sdl import opened_once, sqlite_path
-from tandem_ric.interfaces.sdl.roster import LIFETIME_S, owners, read_roster
 from tandem_ric.interfaces.security import Security
+from tandem_ric.rapp.state_names import claim_state_name
 from tandem_ric.scenario.spec import load_scenario
 
 _SERVICES = ("rapp", "xapp", "emulator")
 _START_S = 300.0
 _LOOK_S = 0.05
+# Far longer than a killed rApp's lease lasts, or than ours takes to load the largest node.
+_LEASE_WAIT_S = 15.0
 
 
 @dataclass(frozen=True)
@@ -63,14 +67,16 @@ class Plan:
             except InputError as error:
                 raise InputError(f"{error}; --port moves all four ports") from None
 
-    def start(self, name: str, urls: Mapping[str, str]) -> Child:
+    def start(
+        self, name: str, urls: Mapping[str, str], more: Mapping[str, Any], fds: Sequence[int]
+    ) -> Child:
         wiring: dict[str, dict[str, Any]] = {
             "rapp": {"a1": urls["xapp"], "state-dir": self.state_dir},
             "xapp": {"e2-port": self.port + 3, "state-dir": self.state_dir},
             "emulator": {"a1": urls["xapp"], "e2": self.address(3)},
         }
         common = {"host": self.host, "port": self.port + _SERVICES.index(name)}
-        flags = {**common, **wiring[name], **self.flags[name]}
+        flags = {**common, **wiring[name], **self.flags[name], **more}
         arguments = [
             f"--{flag}={value}"
             for flag, values in flags.items()
@@ -80,27 +86,20 @@ class Plan:
         # The SDL's URL may hold a password, which a command line would show to every user.
         environment = {"TANDEM_SDL": self.sdl or "", "TANDEM_SCENARIO": self.scenario}
         environment["TANDEM_LOG_LEVEL"] = os.environ.get("TANDEM_LOG_LEVEL", "warning")
-        return Child(name, arguments, environment | {"TANDEM_PUBLIC_URL": ""})
+        return Child(name, arguments, environment | {"TANDEM_PUBLIC_URL": ""}, fds)
 
 
-@contextmanager
-def _exclusive_state(plan: Plan, node_id: str) -> Iterator[None]:
-    """Check the SDL. Two runs on one would take each other for replicas of one node."""
-    with opened_once(plan.sdl, plan.state_dir) as sdl, ExitStack() as stack:
-        if path := sqlite_path(plan.sdl, plan.state_dir):
-            lock = stack.enter_context(path.with_name(f"{path.name}.lock").open("w"))
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                cause = "another `tandem up` is using it; choose another with --state-dir"
-                raise InputError(f"{path}: {cause}") from None
-        else:
-            deadline_s = time.monotonic() + LIFETIME_S  # a killed xApp lingers in the roster
-            while node_id in owners(read_roster(sdl)):
-                if time.monotonic() > deadline_s:
-                    raise InputError(f"--sdl: a node named {node_id!r} is already running on it")
-                time.sleep(_LOOK_S)
-        yield
+class Start(NamedTuple):
+    """What a run begins with. `shares_its_name` is whether another scenario had the name first."""
+
+    facts: dict[str, Any]
+    inherited: dict[str, Any]
+    shares_its_name: bool
+
+
+def _fail(cause: str) -> NoReturn:
+    typer.echo(f"error: {cause}", err=True)
+    raise typer.Exit(1)
 
 
 class Supervisor:
@@ -108,35 +107,59 @@ class Supervisor:
         self._plan, self._stack = plan, stack
         self.urls = {n: f"{security.scheme}://{plan.address(i)}" for i, n in enumerate(_SERVICES)}
         self.clients = {name: ServiceClient(url, security) for name, url in self.urls.items()}
+        self._a1 = A1Client(self.urls["xapp"], security)
+        self._outcome = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self.children: dict[str, Child] = {}
         self._interrupted = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, lambda *_: self._interrupted.set())
 
-    def start(self) -> dict[str, Any]:
-        """Start the services, and return the emulator's facts about the run."""
-        self._start("emulator")
+    def start(self) -> Start:
+        """Start the services and connect them, up to the moment before the first tick."""
+        fd = self._outcome.fileno()
+        self._start("emulator", {"outcome-fd": fd}, [fd])
         # What only the emulator can check is found wrong before any state is opened.
         facts: dict[str, Any] = self._await("emulator", "/v1/run")
-        self._stack.enter_context(_exclusive_state(self._plan, facts["scenario"]))
+        node_id, digest = facts["scenario"], facts.pop("digest")
+        del facts["slas_posted"]
+        sdl = self._stack.enter_context(exclusive_sdl(self._plan.sdl, self._plan.state_dir))
+        state_name, is_first_use = claim_state_name(sdl, node_id, digest)
         self._start("xapp")
-        self._start("rapp")
+        self._start("rapp", {"state-name": state_name})
         self._await("xapp", "/readyz")
         self._await("rapp", "/readyz")
-        return facts
+        policy_ids = stored_policies(self._a1, node_id)
+        cells = self._connect(node_id)
+        inherited = find_inherited(self._a1, policy_ids, cells, is_first_use)
+        return Start(facts, inherited, shares_its_name=state_name != node_id)
 
-    def count_policies(self) -> int:
-        """Count the policies that earlier runs left, but for a scenario's, which are replaced."""
-        types = self.clients["xapp"].call("GET", f"{ROOT}/policytypes")
-        ids = (self.clients["xapp"].call("GET", f"{ROOT}/policytypes/{t}/policies") for t in types)
-        return sum(
-            not name.startswith(("scenario.", "tandem-rapp.")) for some in ids for name in some
-        )
+    def _connect(self, node_id: str) -> list[dict[str, Any]]:
+        """Let the emulator connect, and return the rApp's views of its cells."""
+
+        def entries(listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
+            return [entry for entry in listed if entry["node_id"] == node_id]
+
+        def is_ours(nodes: list[dict[str, Any]]) -> bool:
+            if any(node["rounds_learned"] is not None for node in entries(nodes)):
+                return True
+            if time.monotonic() > deadline_s:
+                raise InputError(
+                    f"another rApp on this SDL has node {node_id!r}; stop it, or choose another "
+                    "SDL with --sdl or --state-dir"
+                )
+            return False
+
+        self.children["emulator"].permit()
+        self._await("emulator", "/v1/run", lambda run: run["slas_posted"])
+        self._await("rapp", "/v1/nodes", entries)
+        deadline_s = time.monotonic() + _LEASE_WAIT_S
+        self._await("rapp", "/v1/nodes", is_ours)
+        return entries(self._await("rapp", "/v1/cells", entries, timeout_s=_START_S))
 
     def watch(self, show: Callable[[], None]) -> None:
         """Let the emulator run until it is done, or until Ctrl-C."""
         emulator = self.children["emulator"]
-        emulator.go()
+        emulator.permit()
         while emulator.exit_code is None and not self._interrupted.wait(_LOOK_S):
             self._check_children()
             show()
@@ -145,7 +168,21 @@ class Supervisor:
         emulator.stop()
 
     def results(self, node_id: str) -> dict[str, Any]:
+        """Return the results of the whole run, or exit if the xApp's cover only its end."""
+        self._outcome.seek(0)
+        if not (written := self._outcome.read()):
+            _fail("the emulator did not finish, so it is unknown what the results cover")
+        outcome = Outcome.model_validate_json(written)
+        if outcome.e2_dropped:
+            _fail(
+                "the E2 connection dropped during the run, and the xApp counts anew for each "
+                f"connection, so there are no results for the {outcome.ticks} ticks as a whole"
+            )
         summary: dict[str, Any] = self.clients["xapp"].call("GET", f"/v1/nodes/{node_id}/summary")
+        if (missed := outcome.ticks - summary["ticks"]) > 0:
+            summary["ticks_missed"] = missed
+            behind = f"the xApp fell behind, and missed {missed} of {outcome.ticks} ticks"
+            typer.echo(f"{behind}; the results cover the others", err=True)
         for _ in range(10):  # the last round may still be on its way to the rApp
             nodes = self.clients["rapp"].call("GET", "/v1/nodes")
             learned = sum(n["rounds_learned"] or 0 for n in nodes if n["node_id"] == node_id)
@@ -154,18 +191,31 @@ class Supervisor:
             time.sleep(_LOOK_S)
         return summary | {"rounds_learned": learned}
 
-    def _start(self, name: str) -> None:
-        self.children[name] = child = self._plan.start(name, self.urls)
+    def _start(
+        self, name: str, more: Mapping[str, Any] | None = None, fds: Sequence[int] = ()
+    ) -> None:
+        self.children[name] = child = self._plan.start(name, self.urls, more or {}, fds)
         self._stack.callback(child.stop)
 
-    def _await(self, name: str, path: str) -> Any:
+    def _await(
+        self,
+        name: str,
+        path: str,
+        accept: Callable[[Any], object] = lambda _: True,
+        timeout_s: float = 1.0,
+    ) -> Any:
+        """Ask a service until it gives a reply that `accept` takes, and return that."""
         deadline_s = time.monotonic() + _START_S
         while not self._interrupted.wait(_LOOK_S):
             self._check_children()
-            with suppress(InputError):
-                return self.clients[name].call("GET", path, timeout=0.25)
             if time.monotonic() > deadline_s:
                 raise InputError(f"the {name} was not ready after {_START_S:.0f} s")
+            try:
+                reply = self.clients[name].call("GET", path, timeout=timeout_s)
+            except InputError:
+                continue
+            if accept(reply):
+                return reply
         raise typer.Exit(130)
 
     def _check_children(self) -> None:
@@ -174,8 +224,7 @@ class Supervisor:
             if code == 2:
                 raise typer.Exit(2)  # it has said what was wrong
             if code or (code == 0 and child.name != "emulator"):
-                typer.echo(f"error: the {child.name} stopped with exit code {code}", err=True)
-                raise typer.Exit(1)
+                _fail(f"the {child.name} stopped with exit code {code}")
 
 
 def run_loop(plan: Plan, as_json: bool) -> None:
@@ -184,22 +233,26 @@ def run_loop(plan: Plan, as_json: bool) -> None:
     with ExitStack() as stack:
         supervisor = Supervisor(plan, security, stack)
         with Console(stderr=True).status("starting (the first start compiles, and takes longer)"):
-            facts = supervisor.start()
+            facts, inherited, shares_its_name = supervisor.start()
         console.print(heading(facts), soft_wrap=True)
         urls, sdl = supervisor.urls, plan.sdl and plan.sdl.partition(":")[0]
-        count = supervisor.count_policies()
-        inherited = f"; stored policies: {count} (see `tandem policy list`)" if count else ""
+        state_lines = list(heading_lines(inherited))
+        if shares_its_name and "learner" not in inherited:
+            why = "the scenario or its traces differ from earlier runs of this name"
+            state_lines.insert(0, ("learner", f"starts afresh: {why}"))
         for name, where in (
             ("live page", f"{urls['rapp']}/"),
             ("rApp", f"{urls['rapp']}/v1/cells"),
             ("xApp, A1", f"{urls['xapp']}/A1-P/v2/policytypes"),
             ("xApp, E2", plan.address(3)),
             ("emulator", f"{urls['emulator']}/metrics"),
-            ("state", f"in {sdl or plan.state_dir}{inherited}"),
+            ("state", f"in {sdl or plan.state_dir}"),
+            *state_lines,
         ):
             console.print(Text.assemble((f"  {name:<10}", "dim"), where), soft_wrap=True)
         with Status(console, supervisor.clients, facts["scenario"]) as status:
             supervisor.watch(status.refresh)
         rapp, xapp = plan.flags["rapp"], plan.flags["xapp"]
         settings = {"signals": rapp["signals"], "slicer": xapp["slicer"], "seed": rapp["seed"]}
-        print_results(facts | settings | supervisor.results(facts["scenario"]), as_json)
+        results = facts | settings | supervisor.results(facts["scenario"])
+        print_results(results | ({"inherited": inherited} if inherited else {}), as_json)

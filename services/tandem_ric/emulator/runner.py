@@ -54,16 +54,21 @@ class Runner:
     """Faster than real time, it waits for each control and signal, so the run is repeatable.
 
     A peer that lets a wait time out is not waited for again until it is heard from.
+
+    Attributes:
+        e2_dropped: Whether the connection that the run began with has ended.
     """
 
     def __init__(self, world: World, node: E2Node, pace: Pace, stop: threading.Event) -> None:
         self._world, self._node, self._pace, self._stop = world, node, pace, stop
         self._in_lockstep = pace.speed > 1
         self._expects_control = self._expects_signal = True
+        self.e2_dropped = False
 
     def run(self) -> None:
         cells, pace, info = self._world.cells, self._pace, self._world.node
         last_tick = pace.planned_ticks(info.tick_s) or math.inf
+        connections = self._node.num_connections
         due_s = time.monotonic()
         ends_at_s = due_s + (pace.duration_s or math.inf)
         while cells.tick < last_tick and not self._stop.is_set():
@@ -80,6 +85,8 @@ class Runner:
             self._tick(due_s)
             while not self._stop.is_set() and (left_s := due_s - time.monotonic()) > 0:
                 self._node.wait(min(left_s, _SLICE_S))
+            if not self._node.connected or self._node.num_connections != connections:
+                self.e2_dropped = True
             if not self._node.connected:
                 self._node.wait(0)
 

@@ -3,15 +3,18 @@
 import asyncio
 import copy
 import threading
+from collections.abc import Callable
 
 from tandem_ric.emulator.runner import Pace, Runner
 from tandem_ric.emulator.scenario_slas import post_slas
+from tandem_ric.emulator.supervision import Outcome, Supervision
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.e2.node import E2Node
 from tandem_ric.interfaces.http.server import Endpoint, create_app, serve
 from tandem_ric.scenario.world import World
 
 _RETRY_S = 0.25
+_LOOK_S = 0.02
 
 
 async def run_emulator(
@@ -20,19 +23,19 @@ async def run_emulator(
     world: World,
     pace: Pace,
     facts: dict[str, object],
-    go: threading.Event,
+    supervision: Supervision,
 ) -> None:
     """Run until the pace says so, or a signal.
 
     Args:
         addresses: The xApp's E2 address and A1 URL.
         facts: What `/v1/run` says of this run.
-        go: Nothing is dialled or emulated until this is set.
     """
     copy.deepcopy(world).step()  # compiles the kernels before any tick is timed
     e2_address, a1_url = addresses
     node = E2Node(e2_address, world.node, world.cells, endpoint.security)
     a1, stop = A1Client(a1_url, endpoint.security), threading.Event()
+    slas_posted = threading.Event()
     app = create_app(
         "Tandem emulator",
         endpoint.security,
@@ -42,22 +45,33 @@ async def run_emulator(
 
     @app.get("/v1/run")
     async def describe() -> dict[str, object]:
-        return facts | {"ticks": world.cells.tick}
+        return facts | {"ticks": world.cells.tick, "slas_posted": slas_posted.is_set()}
+
+    def post() -> bool:
+        if post_slas(a1, world):
+            slas_posted.set()
+        return slas_posted.is_set()
 
     def keep_posting() -> None:
-        while not (stop.wait(_RETRY_S) or post_slas(a1, world)):
+        while not (stop.wait(_RETRY_S) or post()):
             pass
 
+    def await_permit(wait: Callable[[float], object]) -> None:
+        while not (stop.is_set() or supervision.permits.acquire(blocking=False)):
+            wait(_LOOK_S)
+
     def emulate() -> None:
-        while not go.wait(0.02):
-            if stop.is_set():
-                return
+        await_permit(stop.wait)
+        if stop.is_set():
+            return
         with node:
             runner = Runner(world, node, pace, stop)
             runner.connect()
-            if not post_slas(a1, world):
+            if not post():
                 threading.Thread(target=keep_posting, daemon=True).start()
+            await_permit(node.wait)
             runner.run()
+            supervision.report(Outcome(ticks=world.cells.tick, e2_dropped=runner.e2_dropped))
 
     try:
         await serve(app, endpoint, asyncio.to_thread(emulate))

@@ -44,14 +44,16 @@ class Pupil:
     """A learner for all of a node's cells.
 
     Attributes:
+        state_name: What stands for the node in the keys of its state.
         rounds: How many scores each cell has learned from, shape (C,).
         num_learned, num_missed: Reports since this object was made.
         unreadable: Why a cell's stored state could not be restored, by the cell's index. Such a
             cell learns in memory only, until it is reset.
     """
 
-    def __init__(self, node: NodeInfo, method: Method) -> None:
+    def __init__(self, node: NodeInfo, method: Method, state_name: str | None = None) -> None:
         self.node, self._method = node, method
+        self.state_name = state_name or node.node_id
         self.learner = method.start(node)
         self.cursor = Cursor()
         self.orders = Orders()
@@ -66,7 +68,7 @@ class Pupil:
 
     def state_keys(self) -> list[str]:
         """Learners of another kind or size have keys of their own, so none overwrites another."""
-        stem = f"state/{self._method.name}/{self.node.num_levels}/{self.node.node_id}"
+        stem = f"state/{self._method.name}/{self.node.num_levels}/{self.state_name}"
         return [f"{stem}/{cell}" for cell in self.node.cell_numbers]
 
     def restore(self, stored: dict[str, bytes], orders: Orders) -> None:
@@ -158,6 +160,7 @@ class Pupil:
                 "learner": self._method.name,
                 "mode": self.orders.of(cell).mode,
                 "levels": levels[index].tolist(),
+                "num_levels": self.node.num_levels,
                 "lowest": self._lowest[index].tolist(),
                 "highest": self._highest[index].tolist(),
                 "rounds": int(self.rounds[index]),

@@ -21,6 +21,7 @@ from tandem_ric.interfaces.sdl.records import UnreadableError
 from tandem_ric.interfaces.sdl.roster import owners, read_roster
 from tandem_ric.rapp.orders import CellOrders, Orders
 from tandem_ric.rapp.pupil import Cursor, Method, Pupil
+from tandem_ric.rapp.state_names import node_id_of
 from tandem_ric.rapp.steering import A1Link, Steering
 
 log = logging.getLogger(__name__)
@@ -57,20 +58,18 @@ class _Keys(NamedTuple):
     orders: str
 
 
-def _keys(node_id: str) -> _Keys:
-    return _Keys(*(f"{kind}/{node_id}" for kind in _Keys._fields))
-
-
-def _orders(node: NodeInfo, data: bytes | None) -> Orders:
-    try:
-        return Orders.from_bytes(_keys(node.node_id).orders, data) if data else Orders()
-    except UnreadableError as error:
-        log.error("%s; the node's cells are paused", error)
-        return Orders(cells={cell: CellOrders(mode="paused") for cell in node.cell_numbers})
-
-
 class School:
-    def __init__(self, sdl: Sdl, name: str, method: Method, link: A1Link, max_cells: int) -> None:
+    def __init__(
+        self,
+        sdl: Sdl,
+        name: str,
+        method: Method,
+        link: A1Link,
+        max_cells: int,
+        state_name: str | None = None,
+    ) -> None:
+        """`state_name` is that of the one node, if any, whose state is not under its id."""
+        self._state_names = {node_id_of(state_name): state_name} if state_name else {}
         self._sdl, self._name, self._method = sdl, name.encode(), method
         self._link, self._max_cells = link, max_cells
         self.health = SdlHealth()
@@ -113,12 +112,12 @@ class School:
 
     async def order(self, node: NodeInfo, cell: int, **changes: object) -> None:
         """Change a cell's orders for good. Whichever replica has the node follows them."""
-        node_id, key = node.node_id, _keys(node.node_id).orders
+        node_id, key = node.node_id, self._keys(node.node_id).orders
         async with turn_at(self._lock):
             was = (await self._get([key])).get(key)
             if was and "reset_at_us" not in changes:
                 Orders.from_bytes(key, was)  # only a reset may replace orders that are unreadable
-            orders = _orders(node, was)
+            orders = self._orders(node, was)
             orders.cells[cell] = orders.of(cell).model_copy(update=changes)
             data = orders.to_bytes()
             if not await asyncio.to_thread(
@@ -127,6 +126,17 @@ class School:
                 raise SdlError("another order for this node came first")
             if enrolment := self.enrolled.get(node_id):
                 self._obey(enrolment, data)
+
+    def _keys(self, node_id: str) -> _Keys:
+        state_name = self._state_names.get(node_id, node_id)
+        return _Keys(f"lease/{node_id}", f"cursor/{node_id}", f"orders/{state_name}")
+
+    def _orders(self, node: NodeInfo, data: bytes | None) -> Orders:
+        try:
+            return Orders.from_bytes(self._keys(node.node_id).orders, data) if data else Orders()
+        except UnreadableError as error:
+            log.error("%s; the node's cells are paused", error)
+            return Orders(cells={cell: CellOrders(mode="paused") for cell in node.cell_numbers})
 
     async def _get(self, keys: Iterable[str]) -> dict[str, bytes]:
         return await asyncio.to_thread(self._sdl.get, Namespace.LEARNERS, list(keys))
@@ -156,9 +166,9 @@ class School:
 
         Take new orders, and let go of nodes that another replica has or has had.
         """
-        stored = await self._get(key for node_id in node_ids for key in _keys(node_id))
+        stored = await self._get(key for node_id in node_ids for key in self._keys(node_id))
         for node_id, enrolment in list(self.enrolled.items()):
-            lease, cursor, orders = map(stored.get, _keys(node_id))
+            lease, cursor, orders = map(stored.get, self._keys(node_id))
             is_ours = (
                 not cursor or cursor == enrolment.found_cursor or enrolment.mark.encode() in cursor
             )
@@ -170,7 +180,7 @@ class School:
 
     def _obey(self, enrolment: Enrolment, data: bytes | None) -> None:
         pupil, enrolment.stored_orders = enrolment.steering.pupil, data
-        pupil.obey(_orders(pupil.node, data))
+        pupil.obey(self._orders(pupil.node, data))
         enrolment.steering.post_again()
 
     def _has_left(self, node_id: str) -> bool:
@@ -188,7 +198,7 @@ class School:
         for node_id in sorted(self.sightings.keys() - self.enrolled.keys()):
             node = self.sightings[node_id].node
             fits = not num_cells or num_cells + len(node.cell_numbers) <= self._max_cells
-            if stored.get(_keys(node_id).lease) not in (None, self._name):
+            if stored.get(self._keys(node_id).lease) not in (None, self._name):
                 continue
             if fits:
                 newcomers.append(node)
@@ -200,20 +210,23 @@ class School:
     async def _save(self, stored: dict[str, bytes], joining: list[str], leaving: list[str]) -> bool:
         """Renew leases and write what is unsaved, if leases and cursors are still as `stored`."""
         leases = {
-            _keys(n).lease: None if n in leaving else self._name for n in (*self.enrolled, *joining)
+            self._keys(n).lease: None if n in leaving else self._name
+            for n in (*self.enrolled, *joining)
         }
         changes = dict(leases)
         saving = {n: e for n, e in self.enrolled.items() if e.steering.pupil.unsaved}
         for node_id, enrolment in saving.items():
             pupil = enrolment.steering.pupil
             changes |= pupil.snapshot() | {
-                _keys(node_id).cursor: pupil.cursor.model_copy(
+                self._keys(node_id).cursor: pupil.cursor.model_copy(
                     update={"mark": enrolment.mark}
                 ).to_bytes()
             }
             pupil.unsaved = False
             await asyncio.sleep(0)
-        expect = {key: stored.get(key) for key in (*leases, *(_keys(n).cursor for n in saving))}
+        expect = {
+            key: stored.get(key) for key in (*leases, *(self._keys(n).cursor for n in saving))
+        }
         written = False
         try:
             written = not changes or await asyncio.to_thread(
@@ -231,10 +244,10 @@ class School:
         return written
 
     async def _load(self, node: NodeInfo) -> tuple[Pupil, bytes | None, bytes | None]:
-        pupil = Pupil(node, self._method)
-        _, cursor_key, orders_key = _keys(node.node_id)
+        pupil = Pupil(node, self._method, self._state_names.get(node.node_id))
+        _, cursor_key, orders_key = self._keys(node.node_id)
         stored = await self._get([cursor_key, orders_key, *pupil.state_keys()])
-        pupil.restore(stored, _orders(node, stored.get(orders_key)))
+        pupil.restore(stored, self._orders(node, stored.get(orders_key)))
         with suppress(UnreadableError, KeyError):  # a cursor only matters for a few rounds
             pupil.cursor = Cursor.from_bytes(cursor_key, stored[cursor_key])
         return pupil, stored.get(cursor_key), stored.get(orders_key)

@@ -17,14 +17,20 @@ from tandem_ric.rapp.steering import A1Link
 
 
 async def run_rapp(
-    endpoint: Endpoint, a1_url: str, sdl: Sdl, method: Method, max_cells: int
+    endpoint: Endpoint,
+    a1_url: str,
+    sdl: Sdl,
+    method: Method,
+    max_cells: int,
+    state_name: str | None = None,
 ) -> None:
     rehearse(Even(), method.make)
     secret, caller = secrets.token_urlsafe(), Caller(endpoint.security)
     link = A1Link(
         caller, endpoint.security.headers, a1_url, f"{endpoint.url}/notifications/{secret}"
     )
-    school, reports = School(sdl, endpoint.name, method, link, max_cells), Reports(sdl)
+    school = School(sdl, endpoint.name, method, link, max_cells, state_name)
+    reports = Reports(sdl)
     app = create_app(
         "Tandem rApp",
         endpoint.security,

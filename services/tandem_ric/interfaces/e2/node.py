@@ -81,6 +81,7 @@ class E2Node:
         self._stream = _Stream()
         self._reported_tick = self.controlled_tick = self._signalled_round = -1
         self._dialled_at_us = 0
+        self.num_connections = 0
         self._closing = threading.Event()
         self._hang_up: Callable[[], object] = lambda: None
         self._dialler = threading.Thread(target=self._keep_dialling, name="e2", daemon=True)
@@ -154,6 +155,7 @@ class E2Node:
         response = pb.SubscriptionResponse()
         if request.reporting_period_ms == self._info.tick_ms:
             self._stream, stream.subscribed = stream, True
+            self.num_connections += 1
         else:
             detail = f"this node reports every {self._info.tick_ms} ms"
             refusal = RefusalError(Cause.ACTION_NOT_SUPPORTED, detail)

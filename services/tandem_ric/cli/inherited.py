@@ -1,0 +1,116 @@
+"""What a run of `tandem up` takes over from earlier runs, as its services report it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from tandem_ric.emulator.scenario_slas import PREFIX
+from tandem_ric.errors import InputError, UnreachableError
+from tandem_ric.interfaces.a1.client import A1Client
+from tandem_ric.interfaces.a1.types import TAIL_SLA
+
+Json = dict[str, Any]
+PolicyIds = list[tuple[str, str]]  # of the type, and of the policy
+
+_NOT_APPLICABLE = ("SCOPE_NOT_APPLICABLE", "STATEMENT_NOT_APPLICABLE")
+_MOST_NAMED = 5
+
+
+def stored_policies(xapp: A1Client, node_id: str) -> PolicyIds:
+    """List all but the scenario's own SLAs, which the emulator replaces.
+
+    Call it before the node connects: from then on the rApp's short-lived signal is listed too.
+    """
+    own = re.compile(re.escape(f"{PREFIX}{node_id}.") + r"\d+")
+    return [
+        (type_id, policy_id)
+        for type_id in xapp.type_ids()
+        for policy_id in xapp.policy_ids(type_id)
+        if not (type_id == TAIL_SLA and own.fullmatch(policy_id))
+    ]
+
+
+def find_inherited(
+    xapp: A1Client, policy_ids: PolicyIds, cells: Sequence[Json], is_first_use: bool
+) -> Json:
+    """Return `--json`'s `inherited`, with a key for each kind of state that there is.
+
+    Args:
+        policy_ids: From `stored_policies`.
+        cells: The rApp's views of the node's cells, once it is connected and before it reports.
+        is_first_use: No scenario was on record for the node's id.
+    """
+    learned = [cell["rounds"] for cell in cells if cell["rounds"]]
+    learner = {"cells": len(learned), "rounds": max(learned, default=0)}
+    kinds = {
+        "learner": learned and learner | {"same_scenario": None if is_first_use else True},
+        "orders": [order for cell in cells if (order := _order(cell))],
+        "policies": list(_policies(xapp, policy_ids)),
+        "model": _model(xapp),
+    }
+    return {kind: found for kind, found in kinds.items() if found}
+
+
+def _order(cell: Json) -> Json | None:
+    order = {"cell": cell["cell"], "mode": cell["mode"]}
+    if cell["mode"] != "learning":
+        return order | {"levels": cell["levels"]}
+    if cell["lowest"] != [0, 0] or cell["highest"] != [cell["num_levels"] - 1] * 2:
+        return order | {"lowest": cell["lowest"], "highest": cell["highest"]}
+    return None
+
+
+def _policies(xapp: A1Client, policy_ids: PolicyIds) -> Iterator[Json]:
+    listed = {type_id: set(xapp.policy_ids(type_id)) for type_id in dict(policy_ids)}
+    for type_id, policy_id in policy_ids:
+        if policy_id not in listed[type_id]:
+            continue  # another scenario's SLA, which the emulator has replaced
+        try:
+            status = xapp.explain(type_id, policy_id)
+            applied, why = status.get("enforceReason") not in _NOT_APPLICABLE, status["explanation"]
+        except UnreachableError:
+            raise
+        except InputError as unreadable:
+            applied, why = False, str(unreadable)
+        yield {"type": type_id, "id": policy_id, "applied": applied, "explanation": why}
+
+
+def _model(xapp: A1Client) -> Json | None:
+    try:
+        found = xapp.call("GET", "/v1/models")
+    except UnreachableError:
+        raise
+    except InputError:  # the index is unreadable, so the shipped model serves, as the xApp logs
+        return None
+    if not (version := found["serving"]):
+        return None
+    release = next(model for model in found["models"] if model["version"] == version)
+    return {key: release[key] for key in ("version", "sha256", "published_at")}
+
+
+def _some(names: Sequence[object]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(str, names[:_MOST_NAMED])) + more
+
+
+def _order_in_words(order: Json) -> str:
+    if order["mode"] == "learning":
+        return f"kept to levels {order['lowest']} to {order['highest']}"
+    return f"pinned to levels {order['levels']}" if order["mode"] == "pinned" else "paused"
+
+
+def heading_lines(inherited: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+    """Yield a label and a sentence for each thing that `find_inherited` found."""
+    if learner := inherited.get("learner"):
+        origin = "this scenario" if learner["same_scenario"] else "a run that recorded no scenario"
+        yield "learner", f"resumes after {learner['rounds']} rounds of {origin}"
+    orders = sorted(inherited.get("orders", ()), key=_order_in_words)
+    for words, alike in groupby(orders, _order_in_words):
+        cells = [order["cell"] for order in alike]
+        yield "orders", f"inherited: cell{'s' * (len(cells) > 1)} {_some(cells)} {words}"
+    for applied, words in ((True, "applied"), (False, "not applicable")):
+        if ids := [p["id"] for p in inherited.get("policies", ()) if p["applied"] == applied]:
+            yield "policies", f"inherited and {words}: {_some(ids)} (see `tandem policy list`)"
+    if model := inherited.get("model"):
+        yield "model", f"inherited: model {model['version']} is active (see `tandem model list`)"
