@@ -31,9 +31,9 @@ def _folder(tmp_path, monkeypatch):
     Path("my.toml").write_text(SCENARIO)
 
 
-def up(*arguments):
-    """Run five rounds, and return the results and the heading."""
-    run = "--ticks", 50, "--speed", "max", "--port", free_ports(4), "--state-dir", "."
+def up(*arguments, ticks=50):
+    """Return the results and the heading."""
+    run = "--ticks", ticks, "--speed", "max", "--port", free_ports(4), "--state-dir", "."
     done = tandem("up", "my.toml", *run, *arguments, "--json")
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout), done.stderr
@@ -92,7 +92,7 @@ def test_orders_policies_and_a_model_are_named(tmp_path):
             service.terminate()
     open_sdl(None, tmp_path).write(Namespace.POLICIES, {f"policy/{SLA_TARGET}/cut": b"{"})
 
-    results, heading = up()
+    results, heading = up(ticks=1000)  # the first has no control yet, and so no limit
 
     inherited = results["inherited"]
     assert inherited["orders"] == [
