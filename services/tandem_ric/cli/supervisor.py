@@ -1,92 +1,34 @@
 """What `tandem up` does: check, start, watch, report and stop."""
 
-import os
 import signal
 import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 import typer
 from rich.console import Console
 from rich.text import Text
 
-from tandem_ric.cli import choices
 from tandem_ric.cli.exclusive import exclusive_sdl
 from tandem_ric.cli.inherited import find_inherited, heading_lines, stored_policies
+from tandem_ric.cli.plan import SERVICES, Plan
 from tandem_ric.cli.processes import Child
 from tandem_ric.cli.results import heading, print_results
 from tandem_ric.cli.status import Status
 from tandem_ric.emulator.supervision import Outcome
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.client import A1Client
-from tandem_ric.interfaces.http.addresses import authority, listen, reachable
 from tandem_ric.interfaces.http.client import ServiceClient
 from tandem_ric.interfaces.security import Security
 from tandem_ric.rapp.state_names import claim_state_name
-from tandem_ric.scenario.spec import load_scenario
 
-_SERVICES = ("rapp", "xapp", "emulator")
 _START_S = 300.0
 _LOOK_S = 0.05
 # Far longer than a killed rApp's lease lasts, or than ours takes to load the largest node.
 _LEASE_WAIT_S = 15.0
-
-
-@dataclass(frozen=True)
-class Plan:
-    """A run. `flags` has each service's own options, None where the default is wanted."""
-
-    scenario: str
-    flags: Mapping[str, Mapping[str, Any]]
-    sdl: str | None
-    state_dir: Path
-    host: str
-    port: int
-
-    def address(self, offset: int) -> str:
-        return authority(reachable(self.host), self.port + offset)
-
-    def check(self, security: Security) -> None:
-        """Find bad input before anything is started or stored."""
-        rapp, xapp, emulator = (self.flags[name] for name in _SERVICES)
-        choices.learner_named(rapp["signals"])
-        choices.slicer_named(xapp["slicer"])
-        choices.oracle_named(xapp["oracle"])
-        choices.speed_of(emulator["speed"])
-        choices.duration_of(emulator["duration"])
-        load_scenario(self.scenario).at_load(emulator["load"])
-        security.check_listening(self.host)
-        for offset in range(4):
-            try:
-                listen(self.host, self.port + offset).close()
-            except InputError as error:
-                raise InputError(f"{error}; --port moves all four ports") from None
-
-    def start(
-        self, name: str, urls: Mapping[str, str], more: Mapping[str, Any], fds: Sequence[int]
-    ) -> Child:
-        wiring: dict[str, dict[str, Any]] = {
-            "rapp": {"a1": urls["xapp"], "state-dir": self.state_dir},
-            "xapp": {"e2-port": self.port + 3, "state-dir": self.state_dir},
-            "emulator": {"a1": urls["xapp"], "e2": self.address(3)},
-        }
-        common = {"host": self.host, "port": self.port + _SERVICES.index(name)}
-        flags = {**common, **wiring[name], **self.flags[name], **more}
-        arguments = [
-            f"--{flag}={value}"
-            for flag, values in flags.items()
-            for value in (values if isinstance(values, list) else [values])
-            if value is not None
-        ]
-        # The SDL's URL may hold a password, which a command line would show to every user.
-        environment = {"TANDEM_SDL": self.sdl or "", "TANDEM_SCENARIO": self.scenario}
-        environment["TANDEM_LOG_LEVEL"] = os.environ.get("TANDEM_LOG_LEVEL", "warning")
-        return Child(name, arguments, environment | {"TANDEM_PUBLIC_URL": ""}, fds)
 
 
 class Start(NamedTuple):
@@ -105,7 +47,7 @@ def _fail(cause: str) -> NoReturn:
 class Supervisor:
     def __init__(self, plan: Plan, security: Security, stack: ExitStack) -> None:
         self._plan, self._stack = plan, stack
-        self.urls = {n: f"{security.scheme}://{plan.address(i)}" for i, n in enumerate(_SERVICES)}
+        self.urls = {n: f"{security.scheme}://{plan.address(i)}" for i, n in enumerate(SERVICES)}
         self.clients = {name: ServiceClient(url, security) for name, url in self.urls.items()}
         self._a1 = A1Client(self.urls["xapp"], security)
         self._outcome = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

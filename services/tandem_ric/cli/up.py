@@ -36,7 +36,8 @@ def up(
     as_json: options.AsJson = False,
 ) -> None:
     """Run the rApp, the xApp and the emulator, until Ctrl-C."""
-    from tandem_ric.cli.supervisor import Plan, run_loop
+    from tandem_ric.cli.plan import Plan
+    from tandem_ric.cli.supervisor import run_loop
 
     flags: dict[str, dict[str, object]] = {
         "rapp": {"signals": signals, "seed": seed},
