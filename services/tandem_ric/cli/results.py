@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 
-def _number(value: float | None, form: str) -> str:
+def number(value: float | None, form: str) -> str:
     return "–" if value is None else format(value, form)
 
 
@@ -22,7 +22,7 @@ def _sla(sla: Mapping[str, Any]) -> Text:
     way = "DL" if sla["direction"] == "downlink" else "UL"
     is_delay = sla["metric"] == "delay"
     bound = f"≤ {sla['threshold']:g} ms" if is_delay else f"≥ {sla['threshold'] / 1000:.3g} Mbit/s"
-    text = f"{way} {bound}: {_number(sla['attained'], '.1%')} of {100 * sla['target']:g}%"
+    text = f"{way} {bound}: {number(sla['attained'], '.1%')} of {100 * sla['target']:g}%"
     if sla["attained"] is None:
         return Text(text)
     return (
@@ -52,13 +52,13 @@ def results_table(results: Mapping[str, Any]) -> Group:
             Text(row["name"]),
             f"{row['dl_kbps'] / 1000:.2f}",
             f"{row['ul_kbps'] / 1000:.2f}",
-            _number(row["dl_delay_ms"], ".0f"),
+            number(row["dl_delay_ms"], ".0f"),
             Text("\n").join(map(_sla, row["slas"])) or "none",
         )
     line = (
-        f"{results['rounds']} rounds, mean score {_number(results['mean_utility'], '.3f')}, "
-        f"demand {_number(results['dl_load'], '.2f')}× capacity down "
-        f"and {_number(results['ul_load'], '.2f')}× up"
+        f"{results['rounds']} rounds, mean score {number(results['mean_utility'], '.3f')}, "
+        f"demand {number(results['dl_load'], '.2f')}× capacity down "
+        f"and {number(results['ul_load'], '.2f')}× up"
     )
     if results["guard_share"]:
         line += f", guard on in {results['guard_share']:.1%} of ticks"

@@ -7,7 +7,6 @@ from tandem_ric.core.slicing.guard import guarded_duac
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.core.slicing.rules import Adaptive, Even, NoRic, PriorityRule, Slicer
 
-NO_RIC = "none"
 SLICERS: dict[str, Callable[[Model | None], Slicer]] = {
     "duac": guarded_duac,
     # With no model there is nothing to leave unguarded, and the guard says so.
@@ -15,5 +14,5 @@ SLICERS: dict[str, Callable[[Model | None], Slicer]] = {
     "priority": lambda model: PriorityRule(),
     "even": lambda model: Even(),
     "adaptive": lambda model: Adaptive(),
-    NO_RIC: lambda model: NoRic(),
+    "none": lambda model: NoRic(),
 }
