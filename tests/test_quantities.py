@@ -103,3 +103,16 @@ def test_any_text_is_refused_by_name_or_read_as_it_stands(noise, number, unit):
 def test_a_refusal_names_the_field_and_the_cause(read, text, cause):
     with pytest.raises(InputError, match=f"^--flag.*{cause}"):
         read("--flag", text)
+
+
+@pytest.mark.parametrize(
+    ("share", "target", "text"),
+    [
+        (0.97, 0.95, "97.0%"),
+        (0.9499, 0.95, "94.99%"),
+        (0.99999, 0.9, "99.999%"),
+        (1e-4, 1, "0.01%"),
+    ],
+)
+def test_a_share_is_not_rounded_onto_its_target_or_the_ends(share, target, text):
+    assert quantities.percent(share, target) == text

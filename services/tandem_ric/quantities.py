@@ -111,8 +111,21 @@ def share(field: str, text: str) -> float:
     return float(value)
 
 
+def percent_decimals(share: float, *limits: float) -> int:
+    """Return how many decimals, from 1, keep a share in percent on its side of 0, 1 and limits."""
+    for decimals in range(1, _MOST_DIGITS):
+        shown = round(share, decimals + 2)
+        if all((shown > b, shown < b) == (share > b, share < b) for b in (0, 1, *limits)):
+            break
+    return decimals
+
+
+def percent(share: float, *limits: float) -> str:
+    return f"{share:.{percent_decimals(share, *limits)}%}"
+
+
 def whole_percent(field: str, text: str) -> int:
-    percent = _read(field, text, _PERCENT)
-    if percent != int(percent) or percent > 100:
+    value = _read(field, text, _PERCENT)
+    if value != int(value) or value > 100:
         raise InputError(f"{field} must be a whole percentage up to 100%, not {text!r}")
-    return int(percent)
+    return int(value)

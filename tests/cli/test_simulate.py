@@ -61,3 +61,37 @@ def test_help_imports_nothing_heavy_and_the_services_import_no_extra():
     services = (f"tandem_ric.{name}.service" for name in ("rapp", "xapp", "emulator"))
     assert not imported("tandem_ric.cli.main") & {"numpy", "pydantic", "httpx", "rich"}
     assert not imported(*services) & {"torch", "matplotlib", "gymnasium", "redis"}
+
+
+@pytest.mark.parametrize("load", [0.4, 1.0, 1.5])
+@pytest.mark.parametrize("traces", [None, "raca-5g.zip", "commag", "tractor"])
+def test_with_no_sla_and_no_signal_users_get_what_they_would_with_no_ric(real_data, traces, load):
+    run = "--ticks", 300, "--load", load, *(("--traces", real_data / traces) if traces else ())
+
+    default, no_ric = simulate(*run, "--signals", "off"), simulate(*run, "--slicer", "none")
+
+    assert no_ric["signals"] == "off"
+    assert default["mean_utility"] == pytest.approx(no_ric["mean_utility"], abs=1e-9)
+
+
+def test_an_sla_for_each_cell_has_the_attainment_of_the_worst(tmp_path):
+    (scenario := tmp_path / "uneven.toml").write_text("""
+        [[slices]]
+        name = "gold"
+        sst = 1
+        application = "download"
+        backlogged = true
+        ues = 4
+        slas = [{ min_rate_kbps = 4000, probability = 0.95 }]
+        [[cells]]
+        count = 97
+        [[cells]]
+        count = 3
+        dl_prbs = 6
+    """)
+
+    (sla,) = simulate(scenario, "--ticks", 100)["slices"][0]["slas"]
+    printed = CliRunner().invoke(app, ["simulate", str(scenario), "--ticks", "100"]).stdout
+
+    assert (sla["attained"], sla["cells"], sla["cells_missed"]) == (0, 100, 3)
+    assert "missed in 3" in " ".join(printed.split())

@@ -14,7 +14,8 @@ from tandem_ric.interfaces.applications import ApplicationClient
 
 
 @pytest.mark.parametrize(
-    "sends", [{}, {"buffer_kbit": 0.0, "served_kbps": 1000.0}, {"served_kbps": 0.0}, {"delay_ms": -34.0}]
+    "sends",
+    [{}, {"buffer_kbit": 0.0, "served_kbps": 1000.0}, {"served_kbps": 0.0}, {"delay_ms": -34.0}],
 )
 def test_a_delay_that_was_never_measured_meets_no_sla(xapp, sends):
     put(xapp, TAIL_SLA, tail_sla(maxDelayMs=3))

@@ -19,8 +19,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tandem_ric.cli import choices
-from tandem_ric.cli.options import read_traces
-from tandem_ric.core.slicing.catalogue import NO_RIC
+from tandem_ric.cli.options import NO_RIC, read_traces, signals_beside
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
 from tandem_ric.folders import make_folder, new_numbered_folder
@@ -98,11 +97,10 @@ def _contenders(lineup: Lineup, given: Lineup, model: Model) -> list[Contender]:
 
     entries = {}
     for signals, slicer, oracle in itertools.product(*lineup.values()):
-        if "signals" not in given and slicer == NO_RIC:
-            signals = choices.signals_beside(slicer, None)
-        entries[label(signals, slicer, oracle)] = signals, slicer, oracle
+        sent = signals if slicer != NO_RIC or "signals" in given else signals_beside(slicer)
+        entries[label(sent, slicer, oracle)] = sent, slicer, oracle
     if not given:
-        entries.setdefault(NO_RIC, (choices.signals_beside(NO_RIC, None), NO_RIC, "built-in"))
+        entries.setdefault(NO_RIC, (signals_beside(NO_RIC), NO_RIC, "built-in"))
     return [
         Contender(
             name,

@@ -47,11 +47,12 @@ Load = Annotated[
     ),
 ]
 Signals = Annotated[
-    str,
+    str | None,
     typer.Option(
         metavar="NAME",
         envvar="TANDEM_SIGNALS",
-        help="olas, olas-no-gash, olas-paper, ucb, random, fixed, off, or module:object.",
+        help="olas, olas-no-gash, olas-paper, ucb, random, fixed, off, or module:object. "
+        "By default olas, or off with --slicer none.",
     ),
 ]
 SlicerName = Annotated[
@@ -59,7 +60,7 @@ SlicerName = Annotated[
     typer.Option(
         metavar="NAME",
         envvar="TANDEM_SLICER",
-        help="duac, duac-no-guard, priority, even, adaptive, or module:object.",
+        help="duac, duac-no-guard, priority, even, adaptive, none (no RIC), or module:object.",
     ),
 ]
 OracleName = Annotated[
@@ -111,9 +112,15 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object on s
 DEFAULT_STATE_DIR = Path(".tandem")
 DEFAULT_XAPP_URL = "http://127.0.0.1:8081"
 LOOPBACK = "127.0.0.1"
+NO_RIC = "none"
 
 # A module that shows each extra is installed.
 _EXTRAS = {"lab": "matplotlib", "train": "torch"}
+
+
+def signals_beside(slicer: str, given: str | None = None) -> str:
+    """Return the learner's name. No RIC sends no signal, unless one is asked for."""
+    return given or ("off" if slicer == NO_RIC else "olas")
 
 
 def require_extra(name: str) -> None:

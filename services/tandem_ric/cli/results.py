@@ -9,6 +9,8 @@ from rich.console import Console, Group
 from rich.table import Table
 from rich.text import Text
 
+from tandem_ric.quantities import percent
+
 
 def number(value: float | None, form: str) -> str:
     return "–" if value is None else format(value, form)
@@ -22,14 +24,19 @@ def _sla(sla: Mapping[str, Any]) -> Text:
     way = "DL" if sla["direction"] == "downlink" else "UL"
     is_delay = sla["metric"] == "delay"
     bound = f"≤ {sla['threshold']:g} ms" if is_delay else f"≥ {sla['threshold'] / 1000:.3g} Mbit/s"
-    text = f"{way} {bound}: {number(sla['attained'], '.1%')} of {100 * sla['target']:g}%"
-    if sla["attained"] is None:
-        return Text(text)
-    return (
-        Text(f"{text} met", "green")
-        if sla["attained"] >= sla["target"]
-        else Text(f"{text} missed", "red")
-    )
+    attained, target = sla["attained"], sla["target"]
+    terms, goal = f"{way} {bound}{' in all' * sla['summed']}", f"{100 * target:.10g}%"
+    if attained is None:
+        return Text(f"{terms}: unknown, of {goal}")
+    text = f"{terms}: {percent(attained, target)} of {goal}"
+    if attained >= target:
+        return Text(f"{text} met", "green")
+    where = f" in {sla['cells_missed']} of {sla['cells']} cells" if sla["cells_missed"] else ""
+    return Text(f"{text} missed{where * (sla['cells'] > 1)}", "red")
+
+
+def _mbps(kbps: float | None) -> str:
+    return number(kbps and kbps / 1000, ".2f")
 
 
 def heading(run: Mapping[str, Any]) -> Text:
@@ -50,8 +57,8 @@ def results_table(results: Mapping[str, Any]) -> Group:
     for row in results["slices"]:
         table.add_row(
             Text(row["name"]),
-            f"{row['dl_kbps'] / 1000:.2f}",
-            f"{row['ul_kbps'] / 1000:.2f}",
+            _mbps(row["dl_kbps"]),
+            _mbps(row["ul_kbps"]),
             number(row["dl_delay_ms"], ".0f"),
             Text("\n").join(map(_sla, row["slas"])) or "none",
         )
@@ -61,8 +68,13 @@ def results_table(results: Mapping[str, Any]) -> Group:
         f"and {number(results['ul_load'], '.2f')}× up"
     )
     if results["guard_share"]:
-        line += f", guard on in {results['guard_share']:.1%} of ticks"
-    return Group(table, Text(line, "bold"))
+        line += f", guard on in {percent(results['guard_share'])} of ticks"
+    faults = []
+    if results["plugin_fault"]:
+        faults.append(f"a built-in rule took over: {results['plugin_fault']}")
+    if results["refused_controls"]:
+        faults.append(f"the node refused {results['refused_controls']} controls")
+    return Group(table, Text(line, "bold"), *(Text(fault, "red") for fault in faults))
 
 
 def print_results(results: Mapping[str, Any], as_json: bool) -> None:

@@ -99,7 +99,7 @@ def rapp(
     from tandem_ric.rapp.pupil import Method
     from tandem_ric.rapp.service import run_rapp
 
-    a1 = service_url(a1)
+    a1, signals = service_url(a1), signals or "olas"
     method, endpoint = (
         Method(signals, learner_named(signals), seed),
         Endpoint(host, port, public_url),

@@ -13,7 +13,7 @@ def simulate(
     columns: options.Columns = None,
     ticks: Annotated[int, typer.Option(min=1, max=10**12, help="How long to run.")] = 5000,
     load: options.Load = None,
-    signals: options.Signals = "olas",
+    signals: options.Signals = None,
     slicer: options.SlicerName = "duac",
     oracle: options.OracleName = "built-in",
     model: options.ModelFile = None,
@@ -37,6 +37,7 @@ def simulate(
     from tandem_ric.scenario.spec import load_scenario
     from tandem_ric.scenario.world import World
 
+    signals = options.signals_beside(slicer, signals)
     make_learner, make_slicer = learner_named(signals), slicer_named(slicer)
     spec, rule = load_scenario(scenario).at_load(load), oracle_named(oracle)
     actor, logs = model_at(model), options.read_traces(traces, seed, columns)

@@ -10,7 +10,7 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from tandem_ric.cli.results import results_table
+from tandem_ric.cli.results import number, results_table
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.http.client import ServiceClient
 
@@ -24,7 +24,7 @@ def _beliefs(cell: Mapping[str, Any]) -> list[Text]:
         line = Text(f"  {way:<9}", "dim")
         for level, gain in enumerate(belief["mean"][:8]):
             style = "not dim bold reverse" if level == chosen else "not dim"
-            line.append(f" {level}: {gain or 0:+.2f} ", style)
+            line.append(f" {level}: {number(gain, '+.2f')} ", style)
         lines.append(line)
     title = f"cell {cell['cell']}: gain by signal level, after {cell['rounds']} rounds of learning"
     return [Text(title), *lines] if lines else []
@@ -62,8 +62,9 @@ class Status:
             if self._console.is_terminal:
                 self._live.update(Group("", results_table(summary), *_beliefs(cell)), refresh=True)
             else:
+                score = number(summary["mean_utility"], ".3f")
                 self._console.print(
-                    f"round {summary['rounds']}: mean score {summary['mean_utility'] or 0:.3f}, "
+                    f"round {summary['rounds']}: mean score {score}, "
                     f"signal {cell['levels']}, {cell['rounds']} rounds learned",
                     markup=False,
                 )

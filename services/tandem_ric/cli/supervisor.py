@@ -14,11 +14,11 @@ from rich.text import Text
 
 from tandem_ric.cli.exclusive import exclusive_sdl
 from tandem_ric.cli.inherited import find_inherited, heading_lines, stored_policies
+from tandem_ric.cli.options import NO_RIC
 from tandem_ric.cli.plan import SERVICES, Plan
 from tandem_ric.cli.processes import Child
 from tandem_ric.cli.results import heading, print_results
 from tandem_ric.cli.status import Status
-from tandem_ric.cli.options import NO_RIC
 from tandem_ric.emulator.supervision import Outcome
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.client import A1Client

@@ -13,7 +13,7 @@ def up(
     traces: options.Traces = None,
     columns: options.Columns = None,
     load: options.Load = None,
-    signals: options.Signals = "olas",
+    signals: options.Signals = None,
     slicer: options.SlicerName = "duac",
     oracle: options.OracleName = "built-in",
     seed: options.Seed = 0,
@@ -40,7 +40,7 @@ def up(
     from tandem_ric.cli.supervisor import run_loop
 
     flags: dict[str, dict[str, object]] = {
-        "rapp": {"signals": signals, "seed": seed},
+        "rapp": {"signals": options.signals_beside(slicer, signals), "seed": seed},
         "xapp": {"slicer": slicer, "oracle": oracle, "record": record},
         "emulator": {
             "traces": traces,

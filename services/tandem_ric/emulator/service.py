@@ -48,13 +48,10 @@ async def run_emulator(
         return facts | {"ticks": world.cells.tick, "slas_posted": slas_posted.is_set()}
 
     def post() -> bool:
-        if post_slas(a1, world):
+        # Until the xApp has accepted this node, its cells and their SLAs may be another's.
+        if node.connected and post_slas(a1, world):
             slas_posted.set()
         return slas_posted.is_set()
-
-    def post() -> bool:
-        # Until the xApp has accepted this node, its cells and their SLAs may be another's.
-        return node.connected and post_slas(a1, world)
 
     def keep_posting() -> None:
         while not (stop.wait(_RETRY_S) or post()):

@@ -8,6 +8,7 @@ import numpy as np
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from pydantic_core import from_json, to_json
 
+from tandem_ric.core.control.evidence import Lapse
 from tandem_ric.core.slicing.statements import Sla
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.schema import draft07, inline_schema
@@ -201,9 +202,9 @@ class A1Api:
         enforcer = self._ric.enforcer
         with suppress(TimeoutError):
             async with asyncio.timeout(_PENDING_S):
-                while (verdict := enforcer.verdict(found)).is_pending:  # noqa: ASYNC110
+                while (verdict := enforcer.verdict(found)).lapse is Lapse.PENDING:  # noqa: ASYNC110
                     await asyncio.sleep(_POLL_S)
-        if verdict.is_pending:
+        if verdict.is_provisional:
             enforcer.notify_again(found)
         return verdict
 

@@ -129,7 +129,7 @@ class Enforcer:
         return [s for node, _ in covered if (s := self._sessions.get(node.node_id))]
 
     def _note(self, policy: Policy, verdict: Verdict) -> None:
-        if verdict.is_pending:
+        if verdict.is_provisional:
             self._pending.add(policy.key)
             return
         # A policy that was accepted is taken to be enforced until its subscriber hears otherwise.

@@ -63,9 +63,9 @@ class Network:
                 most_kbps = peaks_kbps.sum() if sla.pooled else peaks_kbps.min()
                 if sla.threshold > most_kbps:
                     why = (
-                        f"{sla.threshold:.0f} kbit/s is more than the {most_kbps:.0f} kbit/s that "
-                        f"{'the cells' if sla.pooled else 'a cell'} in scope can carry at best, so "
-                        "none of this policy is applied"
+                        f"{sla.threshold:.15g} kbit/s is more than the {int(most_kbps)} kbit/s "
+                        f"that {'the cells' if sla.pooled else 'a cell'} in scope can carry at best, "
+                        "so none of this policy is applied"
                     )
                     return Verdict("STATEMENT_NOT_APPLICABLE", why)
         return None

@@ -17,15 +17,16 @@ Coverage = list[tuple[NodeInfo, list[int]]]  # nodes, each with the indices of i
 
 
 class Verdict(NamedTuple):
-    """Why a policy is not enforced, or no reason if it is, and the same in words.
-
-    Attributes:
-        is_pending: Whether all that is missing is an answer that is not yet due.
-    """
+    """Why a policy is not enforced, or no reason if it is, and the same in words."""
 
     reason: Reason | None
     explanation: str
-    is_pending: bool = False
+    lapse: Lapse | None = None
+
+    @property
+    def is_provisional(self) -> bool:
+        """Whether all that is missing is a node's first report, or an answer that is not due."""
+        return self.lapse in (Lapse.UNREPORTED, Lapse.PENDING)
 
 
 def evidence_of(session: Session, names: Names, revision: int) -> Evidence:
@@ -52,7 +53,7 @@ def lacking(policy: Policy, node: NodeInfo) -> list[str]:
 def verdict_on(node_id: str, fault: NotApplied) -> Verdict:
     is_unsupported = fault.lapse is Lapse.UNSUPPORTED
     reason: Reason = "STATEMENT_NOT_APPLICABLE" if is_unsupported else "OTHER_REASON"
-    return Verdict(reason, f"node {node_id!r} {fault.why}", fault.lapse is Lapse.PENDING)
+    return Verdict(reason, f"node {node_id!r} {fault.why}", fault.lapse)
 
 
 def _fault(policy: Policy, node: NodeInfo, evidence: Evidence | None) -> NotApplied | None:

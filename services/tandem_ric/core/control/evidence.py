@@ -21,9 +21,10 @@ _UNANSWERED_TICKS = 10
 class Lapse(IntEnum):
     """The kinds of reason for which something is not known to be applied, the worst last."""
 
-    PENDING = 0  # the node has not yet had the time to answer
-    FAILED = 1
-    UNSUPPORTED = 2
+    UNREPORTED = 0  # the node has only just connected
+    PENDING = 1  # its answer is not due yet
+    FAILED = 2
+    UNSUPPORTED = 3
 
 
 class NotApplied(NamedTuple):
@@ -55,6 +56,8 @@ class _Answers:
             self._last = NotApplied(Lapse.FAILED, why)
 
     def fault(self, tick: int) -> NotApplied | None:
+        if tick < 0 and self._last is PENDING:
+            return NotApplied(Lapse.UNREPORTED, "has not reported yet")
         if self._owed_since_tick is not None and tick - self._owed_since_tick > _UNANSWERED_TICKS:
             return NotApplied(Lapse.FAILED, f"does not answer {self._noun}s")
         return self._last

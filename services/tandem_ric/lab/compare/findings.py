@@ -8,6 +8,7 @@ import polars as pl
 from tandem_ric.core.summary import number_or_none
 from tandem_ric.lab.compare.tables import Tables
 from tandem_ric.lab.statistics import Estimate, estimate
+from tandem_ric.quantities import percent
 
 _SLA = ("slice", "direction", "metric")
 
@@ -154,7 +155,7 @@ class Findings:
         if any(any(row.capacity) for row in rows):
             columns["SLA capacity"] = [str(row.capacity) for row in rows]
         if any(row.guard_share for row in rows):
-            columns["Guard on"] = [f"{row.guard_share:.1%}" for row in rows]
+            columns["Guard on"] = [percent(row.guard_share) for row in rows]
         return columns
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from tandem_ric.lab.compare.figures import Figures
 from tandem_ric.lab.compare.findings import Findings, Promise, mean_of, worded
 from tandem_ric.lab.compare.tables import DIRECTIONS
+from tandem_ric.quantities import percent_decimals
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -92,16 +93,17 @@ def _slas(findings: Findings, figures: Figures) -> Iterator[str]:
         return
     yield _text(
         "p",
-        f"The percentage of windows in which each SLA held; {_MISSED}marks a mean below the "
-        "target. A slice is owed its guarantee or its demand, whichever is less.",
+        f"The percentage of windows in which each SLA held in its worst cell; {_MISSED}marks a "
+        "mean below the target. A slice is owed its guarantee or its demand, whichever is less.",
     )
 
+    def cell(name: str, promise: Promise) -> str:
+        attained = findings.attained(name, promise)
+        decimals = percent_decimals(round(attained.mean / 100, 9), promise.target)
+        return _MISSED * findings.misses(name, promise) + worded(attained, f".{decimals}f")
+
     def row(promise: Promise) -> list[str]:
-        results = (
-            _MISSED * findings.misses(name, promise)
-            + worded(findings.attained(name, promise), ".1f")
-            for name in findings.controllers
-        )
+        results = (cell(name, promise) for name in findings.controllers)
         label = f"{promise.slice}, {promise.direction} {promise.bound}"
         return [label, f"{100 * promise.target:g}", *results]
 
