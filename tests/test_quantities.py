@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tandem_ric.errors import InputError
-from tandem_ric.quantities import kbps, milliseconds, share, whole_percent
+from tandem_ric.quantities import kbps, milliseconds, percent, share, whole_percent
 
 UNITS = [
     (kbps, "bps", Fraction(1, 1000)),
@@ -106,7 +106,7 @@ def test_a_refusal_names_the_field_and_the_cause(read, text, cause):
 
 
 @pytest.mark.parametrize(
-    ("share", "target", "text"),
+    ("attained", "target", "text"),
     [
         (0.97, 0.95, "97.0%"),
         (0.9499, 0.95, "94.99%"),
@@ -114,5 +114,5 @@ def test_a_refusal_names_the_field_and_the_cause(read, text, cause):
         (1e-4, 1, "0.01%"),
     ],
 )
-def test_a_share_is_not_rounded_onto_its_target_or_the_ends(share, target, text):
-    assert quantities.percent(share, target) == text
+def test_a_share_is_not_rounded_onto_its_target_or_the_ends(attained, target, text):
+    assert percent(attained, target) == text
