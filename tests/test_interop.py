@@ -21,12 +21,19 @@ from support.needs import program, unavailable
 from support.nodes import connected
 from support.policies import allocation, put, receiver, signal, sla_target, tail_sla
 from support.services import Site, eventually
-from tandem_ric.interfaces.a1.types import ALLOCATION, CONTROL_SIGNAL, SLA_TARGET, TAIL_SLA
+from tandem_ric.interfaces.a1.types import (
+    ALLOCATION,
+    CONTROL_SIGNAL,
+    SLA_TARGET,
+    SLA_TARGET_V4,
+    TAIL_SLA,
+)
 from tandem_ric.interfaces.e2.channel import SERVICE
 
 EXAMPLES = int(os.environ.get("TANDEM_TEST_API_EXAMPLES", "12"))
 VALID = {
     SLA_TARGET: sla_target(guaDlThptPerSlice=5000),
+    SLA_TARGET_V4: sla_target(dlSlicePriority=2),
     CONTROL_SIGNAL: signal([[1, 2]]),
     TAIL_SLA: tail_sla(maxDelayMs=20),
     ALLOCATION: allocation(minPrbRatio=10),

@@ -6,7 +6,7 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.cells import cell_json, slice_json
+from support.cells import PLMN_JSON, cell_json, slice_json
 from support.services import A1
 
 
@@ -16,8 +16,10 @@ def _scope(sst, cells):
     )
 
 
-def sla_target(sst=1, cells=(), **objectives):
+def sla_target(sst=1, cells=(), areas=(), **objectives):
     scope = _scope(sst, cells)
+    if areas:
+        scope["taIList"] = [{"plmnId": PLMN_JSON, "tac": f"{area:06x}"} for area in areas]
     policy = {"scope": {"sliceId": scope.pop("sliceId")}, "sliceSlaObjectives": objectives}
     return policy | ({"sliceSlaResources": scope} if scope else {})
 
@@ -56,10 +58,10 @@ def delete_all(xapp):
 
 
 @contextmanager
-def receiver(*answers):
+def receiver(*answers, before_answer=lambda: None):
     """A loopback server that gives these (status, headers) in turn, and then 204.
 
-    Its `posts` is a queue of (headers, JSON).
+    Its `posts` is a queue of (headers, JSON), and `paths` lists where they were sent.
     """
     answers = list(answers)
 
@@ -67,7 +69,9 @@ def receiver(*answers):
         def do_POST(self):
             body = json.loads(self.rfile.read(int(self.headers["content-length"])))
             code, headers = answers.pop(0) if answers else (204, {})
+            server.paths.append(self.path)
             server.posts.put((self.headers, body))
+            before_answer()
             self.send_response(code)
             for header in headers.items():
                 self.send_header(*header)
@@ -76,7 +80,11 @@ def receiver(*answers):
         def log_message(self, *_):
             pass
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 64
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        server.paths = []
         server.posts, server.url = queue.Queue(), f"http://127.0.0.1:{server.server_port}/status"
         server.next_status = lambda: server.posts.get(timeout=30)[1]
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

@@ -9,11 +9,18 @@ from support.cells import slice_json
 from support.nodes import connected
 from support.policies import allocation, path, put, receiver, signal, sla_target, status, tail_sla
 from support.services import A1, eventually
-from tandem_ric.interfaces.a1.types import ALLOCATION, CONTROL_SIGNAL, SLA_TARGET, TAIL_SLA
+from tandem_ric.interfaces.a1.types import (
+    ALLOCATION,
+    CONTROL_SIGNAL,
+    SLA_TARGET,
+    SLA_TARGET_V4,
+    TAIL_SLA,
+)
 
 SLA = sla_target(guaDlThptPerSlice=5000)
 VALID = {
     SLA_TARGET: SLA,
+    SLA_TARGET_V4: sla_target(guaDlThptPerSlice=5000, dlSlicePriority=2),
     CONTROL_SIGNAL: signal([[1, 2]], validRounds=3),
     TAIL_SLA: tail_sla(cells=[1], maxDelayMs=20, probability=0.999),
     ALLOCATION: allocation(minPrbRatio=10, scheduler="round-robin"),
@@ -282,3 +289,61 @@ def test_o_rans_own_schemas_accept_our_policy_and_status(xapp, real_data):
     for suffix, name in (("", "policy_schema_slice_sla_target"), ("/status", "policy_status")):
         schema = json.loads((real_data / "a1" / f"{name}.json").read_text())
         jsonschema.validate(xapp.json(path(SLA_TARGET) + suffix), schema)
+
+
+RELIABILITY = {"packetSize": 32, "userPlaneLatency": 1, "successProbability": 0.999}
+ADDED_IN_4 = {
+    "maxDlPacketDelayPerUe": 5,
+    "maxUlPacketDelayPerUe": 0.5,
+    "maxDlPdcpSduPacketLossRatePerUe": 0.01,
+    "maxUlRlcSduPacketLossRatePerUe": 0,
+    "minDlReliabilityPerUe": RELIABILITY,
+    "minUlReliabilityPerUe": {"packetSize": 32, "userPlaneLatency": 1, " successProbability": 1},
+    "maxDlJitterPerUe": 2,
+    "maxUlJitterPerUe": 2,
+    "dlSlicePriority": 1,
+    "ulSlicePriority": 3000,
+    "maxDlPktSize": 1500,
+    "maxUlPktSize": 160,
+}
+
+
+def test_the_rates_of_version_4_are_enforced(xapp):
+    with connected(xapp) as cells:
+        put(xapp, SLA_TARGET_V4, sla_target(guaDlThptPerSlice=1000, maxDlThptPerSlice=3000))
+
+        assert cells.settled()[0, 0, 0].sum() == pytest.approx(3000)
+        assert status(xapp, SLA_TARGET_V4) == "ENFORCED"
+
+
+@pytest.mark.parametrize("objective", ADDED_IN_4)
+def test_an_objective_that_version_4_adds_is_taken_and_not_enforced(xapp, objective):
+    policy = sla_target(guaDlThptPerSlice=1000, **{objective: ADDED_IN_4[objective]})
+
+    assert f"{objective}: unknown key" in detail(xapp.http.put(path(SLA_TARGET), json=policy), 400)
+    assert xapp.http.put(path(SLA_TARGET_V4), json=policy).status_code == 201
+
+    assert xapp.json(path(SLA_TARGET_V4)) == policy
+    jsonschema.validate(policy, xapp.json(f"{A1}/{SLA_TARGET_V4}")["policySchema"])
+    assert status(xapp, SLA_TARGET_V4) == "STATEMENT_NOT_APPLICABLE"
+    assert objective in xapp.json(f"/v1/policytypes/{SLA_TARGET_V4}/policies/p")["explanation"]
+
+
+@pytest.mark.parametrize(
+    ("objective", "value"),
+    [
+        ("dlSlicePriority", 0),
+        ("maxDlPacketDelayPerUe", -1),
+        ("maxDlPdcpSduPacketLossRatePerUe", 1.5),
+        ("maxUlPktSize", "big"),
+        ("minDlReliabilityPerUe", {"packetSize": 32, "userPlaneLatency": 1}),
+        ("minDlReliabilityPerUe", RELIABILITY | {"successProbability": 99}),
+        ("minDlReliabilityPerUe", RELIABILITY | {" successProbability": 0.9}),
+    ],
+)
+def test_version_4_refuses_a_bad_value_as_its_schema_does(xapp, objective, value):
+    policy = sla_target(**{objective: value})
+
+    assert objective in detail(xapp.http.put(path(SLA_TARGET_V4), json=policy), 400)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(policy, xapp.json(f"{A1}/{SLA_TARGET_V4}")["policySchema"])

@@ -26,6 +26,14 @@ def split_key(key: str) -> tuple[str, str]:
     return type_id, unquote(quoted)
 
 
+def policy_name(key: str) -> str:
+    return "policy {1!r} of type {0}".format(*split_key(key))
+
+
+def subject_of(statement: Statement) -> str:
+    return f"{statement.direction.name.lower()} {statement.subject}"
+
+
 class PolicyRecord(Record):
     """A policy as the SDL stores it."""
 
@@ -41,6 +49,8 @@ class Policy:
 
     Attributes:
         unsupported: Objectives that cannot be enforced. With any of them, nothing is.
+        subjects: All that it sets for the slice, enforced or not. In any cell, only one policy
+            may set each.
     """
 
     key: str
@@ -49,6 +59,7 @@ class Policy:
     scope: Scope | None = None
     pin: ControlSignal | None = None
     unsupported: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, key: str, record: PolicyRecord, standard_probability: float) -> Self:
@@ -58,9 +69,13 @@ class Policy:
             return cls(key, record, pin=body)
         if isinstance(body, SliceSlaTarget):
             statements = tuple(body.statements(standard_probability))
-            return cls(key, record, statements, body.where(), unsupported=body.unsupported())
-        return cls(key, record, tuple(body.statements()), body.scope.plain())
+            unsupported = body.unsupported()
+            subjects = *map(subject_of, (*statements, *body.zero_guarantees())), *unsupported
+            return cls(key, record, statements, body.where(), None, unsupported, subjects)
+        statements = tuple(body.statements())
+        subjects = tuple(map(subject_of, statements))
+        return cls(key, record, statements, body.scope.plain(), subjects=subjects)
 
     @property
     def name(self) -> str:
-        return "policy {1!r} of type {0}".format(*split_key(self.key))
+        return policy_name(self.key)

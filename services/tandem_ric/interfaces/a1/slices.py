@@ -1,4 +1,4 @@
-"""The three policy types that speak of slices, and the statements that each comes down to."""
+"""The policy types that speak of slices, and the statements that each comes down to."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -88,9 +88,17 @@ class SliceSlaTarget(Object):
     slice_sla_resources: SliceSlaResources | None = None
 
     def unsupported(self) -> tuple[str, ...]:
-        """Return the objectives that need admission control, which E2 does not offer here."""
+        """Return the objectives given that come down to no statement: all but the rates."""
         given = self.slice_sla_objectives.model_fields_set
-        return tuple(to_camel(name) for name in sorted(given) if name.startswith("max_number_of"))
+        return tuple(to_camel(name) for name in sorted(given) if "_thpt_per_" not in name)
+
+    def zero_guarantees(self) -> list[Sla]:
+        """Return the guarantees of 0, which ask for nothing but conflict as any other does."""
+        return [
+            Sla(self.where(), direction, Metric.THROUGHPUT, 0, 1, STANDARD_WINDOW_MS, pooled=True)
+            for direction in Direction
+            if self.slice_sla_objectives.rates(direction)[0] == 0
+        ]
 
     def where(self) -> Scope:
         if not (resources := self.slice_sla_resources):

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.signals import ControlSignal, SignalStatus
+from tandem_ric.interfaces.a1.sla_target_v4 import SliceSlaTargetV4
 from tandem_ric.interfaces.a1.slices import SliceAllocation, SliceSlaTarget, SliceTailSla
 from tandem_ric.interfaces.a1.status import PolicyStatus
 from tandem_ric.validation import describe
@@ -14,6 +15,7 @@ from tandem_ric.validation import describe
 ROOT = "/A1-P/v2"
 
 SLA_TARGET = "ORAN_SliceSLATarget_1.0.0"
+SLA_TARGET_V4 = "ORAN_SliceSLATarget_4.0.0"
 CONTROL_SIGNAL = "TANDEM_ControlSignal_1.0.0"
 TAIL_SLA = "TANDEM_SliceTailSla_1.0.0"
 ALLOCATION = "TANDEM_SliceAllocation_1.0.0"
@@ -28,6 +30,7 @@ class PolicyType(NamedTuple):
 
 POLICY_TYPES = {
     SLA_TARGET: PolicyType(SliceSlaTarget, PolicyStatus),
+    SLA_TARGET_V4: PolicyType(SliceSlaTargetV4, PolicyStatus),
     CONTROL_SIGNAL: PolicyType(ControlSignal, SignalStatus),
     TAIL_SLA: PolicyType(SliceTailSla, PolicyStatus),
     ALLOCATION: PolicyType(SliceAllocation, PolicyStatus),
