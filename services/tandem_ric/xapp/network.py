@@ -43,6 +43,13 @@ class Network:
         near = [self.nodes[name] for name in names] if scope.cells else self.nodes.values()
         return [(node, cells) for node in near if (cells := scope.cells_of(node))]
 
+    def cells_within(self, scope: Scope) -> set[CellId]:
+        return {
+            CellId(node.area.plmn, node.rat, node.cell_numbers[index])
+            for node, indices in self.within(scope)
+            for index in indices
+        }
+
     def judge(self, policy: Policy) -> Verdict:
         if policy.pin:
             return self.judge_signal(policy.pin)

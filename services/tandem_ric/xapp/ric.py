@@ -63,7 +63,7 @@ class Ric:
         self.greeters: list[Callable[[Session], None]] = []
         self.roster_changed = asyncio.Event()
         self.pool = DemandPool()
-        self.book = PolicyBook()
+        self.book = PolicyBook(lambda scope: self.enforcer.network.cells_within(scope))
         self.enforcer = Enforcer(self.book, self.sessions, self._status_changed)
         self.desk = SignalDesk(self.sessions, self.enforcer.network)
         self.store = PolicyStore(
