@@ -9,7 +9,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 from pydantic_core import from_json, to_json
 
-from tandem_ric.interfaces.a1.types import ROOT, SLA_TARGET, TAIL_SLA, policy_path
+from tandem_ric.interfaces.a1.types import ROOT, SLA_TARGET, SLA_TARGET_V4, TAIL_SLA, policy_path
 from tandem_ric.interfaces.http.caller import Caller
 from tandem_ric.rapp.reports import Reports, cell_view, overview, policies_of
 from tandem_ric.rapp.school import School
@@ -26,7 +26,7 @@ _HEADERS = {
     "x-content-type-options": "nosniff",
     "cache-control": "no-cache",
 }
-_SLA_TYPES = (TAIL_SLA, SLA_TARGET)
+_SLA_TYPES = (TAIL_SLA, SLA_TARGET, SLA_TARGET_V4)
 _MOST_POLICIES = 20
 
 
