@@ -17,7 +17,7 @@ from tandem_ric.interfaces.http.problems import MEDIA_TYPE
 from tandem_ric.interfaces.security import Security
 
 _TIMEOUT_S = 2.0
-_CALLS_PER_HOST = 16
+CALLS_PER_HOST = 16
 
 
 class Answer(NamedTuple):
@@ -44,7 +44,7 @@ class Caller:
         connector = aiohttp.TCPConnector(
             ssl=security.client_context(),
             limit=0,  # a slow host must not use up the connections of the others
-            limit_per_host=_CALLS_PER_HOST,
+            limit_per_host=CALLS_PER_HOST,
             use_dns_cache=False,  # a restarted container has a new address
         )
         self._session = aiohttp.ClientSession(
@@ -62,12 +62,20 @@ class Caller:
         headers: Mapping[str, str] | None = None,
         *,
         read: bool = True,
+        timeout_s: float | None = None,
     ) -> Answer:
-        """Call a URL that is already percent-encoded. With `read` off, the body is left unread."""
+        """Call a URL that is already percent-encoded.
+
+        Args:
+            read: Whether to read the answer's body.
+            timeout_s: A limit in place of the usual few seconds. Either includes the wait for
+                one of the host's `CALLS_PER_HOST` connections.
+        """
         url = URL(url, encoded=True)
+        limit = aiohttp.ClientTimeout(total=timeout_s) if timeout_s else self._session.timeout
         try:
             async with self._session.request(
-                method, url, data=body, headers=headers, allow_redirects=False
+                method, url, data=body, headers=headers, allow_redirects=False, timeout=limit
             ) as response:
                 return Answer(
                     response.status, response.headers, await response.read() if read else b""
