@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 import redis
 
-from support.services import eventually, free_ports
+from support.services import Redis, eventually, free_ports
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.sdl import Namespace, SdlError, open_sdl
 
@@ -141,3 +141,37 @@ def test_a_file_that_is_not_a_database_is_refused_and_left_alone(tmp_path):
         open_sdl(None, tmp_path)
 
     assert file.read_text() == "my notes " * 100
+
+
+@pytest.mark.parametrize("policy", ["allkeys-lru", "allkeys-lfu", "allkeys-random"])
+def test_a_redis_that_evicts_any_key_is_refused_even_without_config(site, tmp_path, policy):
+    options = "--maxmemory-policy", policy, "--rename-command", "CONFIG", ""
+    server = site.own(Redis(tmp_path, *options)).start().wait()
+
+    with pytest.raises(InputError, match=f"{policy}.*set maxmemory-policy to noeviction"):
+        open_sdl(server.url, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "options", [("--maxmemory-policy", "volatile-lru"), ("--rename-command", "INFO", "")]
+)
+def test_a_redis_that_is_not_known_to_evict_lasting_keys_is_used(site, tmp_path, options):
+    sdl = open_sdl(site.own(Redis(tmp_path, *options)).start().wait().url, tmp_path)
+
+    sdl.write(HERE, {"a": b"1"}, durable=True)
+
+    assert sdl.get_all(HERE) == {"a": b"1"}
+
+
+def test_an_evicting_redis_that_starts_late_is_refused_until_it_is_set_right(site, tmp_path):
+    server = site.own(Redis(tmp_path, "--maxmemory-policy", "allkeys-lru"))
+    sdl = open_sdl(server.url, tmp_path)
+    server.start().wait()
+
+    for call in (lambda: sdl.get_all(HERE), lambda: sdl.write(HERE, {"a": b"1"})):
+        with pytest.raises(SdlError, match="maxmemory-policy"):
+            call()
+    with redis.Redis(port=server.port) as plain:
+        plain.config_set("maxmemory-policy", "noeviction")
+
+    assert sdl.write(HERE, {"a": b"1"}, expect={"a": None})

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from tandem_ric.errors import InputError
-from tandem_ric.interfaces.sdl.base import Namespace, Sdl, SdlError
+from tandem_ric.interfaces.sdl.base import EvictionError, Namespace, Sdl, SdlError
 
 __all__ = ["Namespace", "Sdl", "SdlError", "open_sdl", "opened_once", "sqlite_path"]
 
@@ -38,9 +38,17 @@ def open_sdl(url: str | None, state_dir: Path) -> Sdl:
 
     # The URL may hold a password, so no message repeats it.
     try:
-        if url and urlsplit(url).scheme in SCHEMES:
-            return RedisSdl(url)
+        sdl = RedisSdl(url) if url and urlsplit(url).scheme in SCHEMES else None
     except (ValueError, TypeError):
         raise InputError("--sdl: the Redis URL has a malformed host, port or option") from None
-    starts = ", ".join(f"{scheme}://" for scheme in SCHEMES)
-    raise InputError(f"--sdl must start with {starts} or sqlite:///")
+    if not sdl:
+        starts = ", ".join(f"{scheme}://" for scheme in SCHEMES)
+        raise InputError(f"--sdl must start with {starts} or sqlite:///")
+    try:
+        sdl.check_eviction()
+    except EvictionError as error:
+        sdl.close()
+        raise InputError(f"--sdl: {error}") from None
+    except SdlError:
+        pass  # it may start later, and is checked then
+    return sdl

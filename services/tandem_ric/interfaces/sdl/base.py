@@ -19,6 +19,10 @@ class SdlError(Exception):
     """The store did not answer or could not write. A write that raised this may have happened."""
 
 
+class EvictionError(SdlError):
+    """The store is set to drop keys when it is full, so it is not used."""
+
+
 class Sdl(Protocol):
     """Keys and byte values in namespaces. Calls block, and are safe from any thread."""
 

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 from prometheus_client import Gauge
 
-from tandem_ric.interfaces.sdl.base import SdlError
+from tandem_ric.interfaces.sdl.base import EvictionError, SdlError
 
 log = logging.getLogger(__name__)
 
@@ -31,9 +31,12 @@ class SdlHealth:
         try:
             yield
         except SdlError as error:
-            if not self._faults:
+            fault = f"the SDL is failing: {error}"
+            # A wrong setting is named even if it comes to light during an outage.
+            is_news = isinstance(error, EvictionError) and fault not in self._faults.values()
+            if is_news or not self._faults:
                 log.warning("carrying on without the SDL: %s", error)
-            self._faults[job] = f"the SDL is failing: {error}"
+            self._faults[job] = fault
         else:
             if self._faults.pop(job, None) and not self._faults:
                 log.warning("the SDL is back")

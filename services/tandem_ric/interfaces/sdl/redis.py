@@ -1,5 +1,7 @@
 """The SDL on Redis, with keys and events laid out as O-RAN SC's SDL lays them out."""
 
+import logging
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -11,7 +13,9 @@ from redis.connection import parse_url
 from redis.retry import Retry
 from redis.sentinel import Sentinel
 
-from tandem_ric.interfaces.sdl.base import Changes, Namespace, SdlError
+from tandem_ric.interfaces.sdl.base import Changes, EvictionError, Namespace, SdlError
+
+log = logging.getLogger(__name__)
 
 SCHEMES = ("redis", "rediss", "redis+sentinel", "rediss+sentinel")
 # The group that lists a namespace's keys, since SCAN would walk every other namespace too.
@@ -19,6 +23,8 @@ INDEX = "keys"
 CHANNEL = "changes"
 _TIMEOUT_S = 2.0
 _REPLICA_WAIT_MS = 1000
+# Redis may start after Tandem, be reconfigured, or fail over to a server with other settings.
+_RECHECK_S = 1.0
 # Each command is tried once: a conditional write that is sent again after a lost reply would
 # report that it failed. The pool already replaces connections that died while idle.
 _OPTIONS: dict[str, Any] = {
@@ -93,8 +99,34 @@ class RedisSdl:
         else:
             self._redis = redis.Redis.from_url(url, **_OPTIONS)
         self._redis.connection_pool.make_connection()  # refuses unknown options without connecting
+        self._check_due_at_s = 0.0
+        self._has_warned = False
+
+    def check_eviction(self) -> None:
+        """Raise `EvictionError` if Redis may evict keys that have no expiry."""
+        with _translated():
+            try:
+                # Hosted services disable CONFIG GET.
+                policy = self._redis.info("memory").get("maxmemory_policy")
+            except redis.ResponseError:  # an ACL denies INFO, or it was renamed
+                policy = None
+        if policy is None and not self._has_warned:
+            self._has_warned = True
+            log.warning("Redis's INFO does not tell its maxmemory-policy, which must be noeviction")
+        if policy and policy.startswith("allkeys-"):
+            self._check_due_at_s = 0.0
+            raise EvictionError(
+                f"Redis has maxmemory-policy {policy}, so it drops stored policies when it is "
+                "full; set maxmemory-policy to noeviction"
+            )
+        self._check_due_at_s = time.monotonic() + _RECHECK_S
+
+    def _check_if_due(self) -> None:
+        if time.monotonic() >= self._check_due_at_s:
+            self.check_eviction()
 
     def get(self, namespace: Namespace, keys: Collection[str]) -> dict[str, bytes]:
+        self._check_if_due()
         with _translated():
             values = self._redis.mget([_name(namespace, key) for key in keys]) if keys else []
         return {key: value for key, value in zip(keys, values, strict=True) if value is not None}
@@ -116,6 +148,10 @@ class RedisSdl:
         expiry_s: Mapping[str, float] | None = None,
         durable: bool = False,
     ) -> bool:
+        if durable:
+            self.check_eviction()
+        else:
+            self._check_if_due()
         expect, expiry_s = expect or {}, expiry_s or {}
         names = [_name(namespace, key) for key in (INDEX, *expect, *changes)]
         arguments: list[object] = [_name(namespace, CHANNEL), "___".join(changes), len(expect)]
