@@ -2,35 +2,32 @@
 
 Every write also rewrites a short journal, on condition that the journal has not changed. So no
 two replicas accept conflicting policies, and each finds the others' changes by reading one key.
-Unlike published events, a journal cannot be missed during a reconnection.
+Unlike published events, a journal cannot be missed during a reconnection. It also shows when
+the SDL has lost writes, as a Redis does that comes back empty or older; they are written back.
 """
 
 import asyncio
 import logging
-import secrets
 from collections.abc import Callable, Collection
 
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.types import POLICY_TYPES
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
+from tandem_ric.interfaces.sdl.base import Changes, EvictionError
 from tandem_ric.interfaces.sdl.health import turn_at
 from tandem_ric.interfaces.sdl.records import UnreadableError
+from tandem_ric.interfaces.sdl.writers import write_ids
 from tandem_ric.xapp.book import PolicyBook
+from tandem_ric.xapp.journal import Journal
 from tandem_ric.xapp.policy import KEY_PREFIX, Policy, PolicyRecord, split_key
+from tandem_ric.xapp.policy_copy import PolicyCopy
 
 log = logging.getLogger(__name__)
 
-JOURNAL = "journal"
 MAX_POLICIES = 100_000
-_JOURNAL_LINES = 32
 _MOST_TRIES = 20
 
 Change = tuple[Policy | None, Policy | None]  # before and after
-
-
-def _lines(journal: bytes | None) -> list[str]:
-    """Each line is a random token and the key that was written, newest last."""
-    return (journal or b"").decode(errors="replace").splitlines()
 
 
 class PolicyStore:
@@ -50,7 +47,8 @@ class PolicyStore:
     ) -> None:
         self._sdl, self._book, self._on_change = sdl, book, on_change
         self._standard_probability = standard_probability
-        self._journal: bytes | None = None
+        self._journal, self._copy, self._write_ids = Journal(), PolicyCopy(), write_ids()
+        self._may_be_evicted = False
         self._lock = asyncio.Lock()
         self.loaded = False
         self.unreadable: dict[str, str] = {}
@@ -88,39 +86,83 @@ class PolicyStore:
                 await self._refresh()
                 existed = key in self._book.policies or key in self.unreadable
                 check()
-                lines = [*_lines(self._journal), f"{secrets.token_hex(8)} {key}"]
-                journal = "\n".join(lines[-_JOURNAL_LINES:]).encode()
-                if await asyncio.to_thread(
-                    self._sdl.write,
-                    Namespace.POLICIES,
-                    {key: value, JOURNAL: journal},
-                    expect={JOURNAL: self._journal},
-                    durable=True,
-                ):
+                journal = self._journal.after(next(self._write_ids), key)
+                if await self._write({key: value}, self._journal, journal):
                     self._journal = journal
+                    self._copy.note(key, value, journal)
                     self.unreadable.pop(key, None)
                     self._on_change([(self._book.replace(key, policy), policy)])
                     return existed
         raise SdlError("other replicas kept writing first")
 
-    async def _refresh(self) -> None:
-        found = await asyncio.to_thread(self._sdl.get, Namespace.POLICIES, [JOURNAL])
-        journal = found.get(JOURNAL)
-        if self.loaded and journal == self._journal:
-            return
-        lines, seen = _lines(journal), _lines(self._journal)[-1:]
-        if self.loaded and seen and seen[0] in lines:
-            keys = {line.partition(" ")[2] for line in lines[lines.index(seen[0]) + 1 :]}
-            stored = await asyncio.to_thread(self._sdl.get, Namespace.POLICIES, keys)
-        else:
-            stored = await asyncio.to_thread(self._sdl.get_all, Namespace.POLICIES)
-            keys = {*stored, *self._book.policies, *self.unreadable}
-        self._take(sorted(key for key in keys if key.startswith(KEY_PREFIX)), stored)
-        self._journal, self.loaded = journal, True
+    async def _write(self, changes: Changes, before: Journal, after: Journal) -> bool:
+        return await asyncio.to_thread(
+            self._sdl.write,
+            Namespace.POLICIES,
+            {**changes, **after.stored},
+            expect=before.stored,
+            durable=True,
+        )
 
-    def _take(self, keys: Collection[str], stored: dict[str, bytes]) -> None:
+    async def _get(self, keys: Collection[str]) -> dict[str, bytes]:
+        return await asyncio.to_thread(self._sdl.get, Namespace.POLICIES, keys)
+
+    async def _read_journal(self) -> Journal:
+        return Journal.of(await self._get(self._journal.stored))
+
+    async def _refresh(self) -> None:
+        try:
+            for _ in range(_MOST_TRIES):
+                journal = await self._read_journal()
+                is_known = self.loaded and journal == self._journal and not self._may_be_evicted
+                if not (is_known or await self._follow(journal)):
+                    continue
+                if self._journal.writers.newest or not self._copy.values:
+                    return
+                await self._write_back({}, journal)  # a loss shows only in a version vector
+        except EvictionError:
+            self._may_be_evicted = True
+            raise
+        raise SdlError("other replicas kept writing first")
+
+    async def _follow(self, journal: Journal) -> bool:
+        """Take in the SDL as of `journal`, or return False if that must be read again."""
+        is_behind = not journal.includes(self._journal)
+        written = None if is_behind else journal.keys_since(self._journal)
+        if written is None or self._may_be_evicted:
+            found = await asyncio.to_thread(self._sdl.get_all, Namespace.POLICIES)
+            stored = {key: data for key, data in found.items() if key.startswith(KEY_PREFIX)}
+            keys = {*stored, *self._copy.values}
+        else:
+            stored, keys = await self._get(written), written
+        if not (await self._read_journal()).is_unbroken_since(journal):
+            return False
+        if is_behind:
+            await self._write_back(self._copy.lost(stored, journal, self._journal), journal)
+            return False
+        if written is not None and (evicted := keys - written - stored.keys()):
+            await self._write_back({key: self._copy.values[key] for key in evicted}, journal)
+            return False
+        self._take(sorted(key for key in keys if key.startswith(KEY_PREFIX)), stored, journal)
+        self._journal, self.loaded, self._may_be_evicted = journal, True, False
+        return True
+
+    async def _write_back(self, lost: Changes, found: Journal) -> None:
+        """Write unless another replica does first. Either way, the journal is read again."""
+        if lost:
+            deletions = sum(value is None for value in lost.values())
+            log.warning(
+                "the SDL has lost policy changes; writing back %d put and %d deleted",
+                len(lost) - deletions,
+                deletions,
+            )
+        await self._write(lost, found, found.after_write_back(next(self._write_ids), self._journal))
+
+    def _take(self, keys: Collection[str], stored: dict[str, bytes], journal: Journal) -> None:
         changes = []
         for key in keys:
+            if not self._copy.note(key, stored.get(key), journal):
+                continue
             self.unreadable.pop(key, None)
             policy = self._read(key, stored[key]) if key in stored else None
             if policy != self._book.policies.get(key):

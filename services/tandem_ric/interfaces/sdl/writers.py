@@ -1,0 +1,61 @@
+"""Version vectors, by which a process tells an SDL that lost writes from one that moved on.
+
+A namespace's `WRITERS` key has the last write of each process. It changes in one transaction with
+what it describes, on condition that it has not changed since it was read. So a vector that
+includes a write also includes all before it, and one that lacks a write has lost it.
+"""
+
+import itertools
+import re
+import secrets
+from collections.abc import Iterator
+from typing import NamedTuple
+
+WRITERS = "journal/writers"
+_MOST_WRITERS = 256
+_WRITE_ID = re.compile(r"([0-9a-f]+)\.([0-9]{1,18})")
+
+
+class WriteId(NamedTuple):
+    writer: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{self.writer}.{self.number}"
+
+
+def parse_write_id(text: str) -> WriteId | None:
+    match = _WRITE_ID.fullmatch(text)
+    return match and WriteId(match[1], int(match[2]))
+
+
+def write_ids() -> Iterator[WriteId]:
+    """Return ids for the writes of a new writer. Each try takes one, as it may have happened."""
+    writer = secrets.token_hex(8)
+    return (WriteId(writer, number) for number in itertools.count(1))
+
+
+class Writers:
+    """A version vector.
+
+    Attributes:
+        stored: The value of `WRITERS`, with the newest write last.
+    """
+
+    def __init__(self, stored: bytes | None = None) -> None:
+        self.stored = stored
+        words = (stored or b"").decode(errors="replace").split()
+        writes = list(filter(None, map(parse_write_id, words)))
+        self.newest = writes[-1] if writes else None
+        self._numbers = dict(writes)
+
+    def includes(self, write: WriteId | None) -> bool:
+        return write is None or self._numbers.get(write.writer, 0) >= write.number
+
+    def after(self, write: WriteId, merged: "Writers | None" = None) -> "Writers":
+        """Return the vector after a write, which may also restore those of `merged`."""
+        numbers = dict(self._numbers)
+        for writer, number in (*(merged._numbers.items() if merged else ()), write):
+            numbers[writer] = max(number, numbers.pop(writer, 0))
+        newest = list(numbers.items())[-_MOST_WRITERS:]
+        return Writers(" ".join(str(WriteId(*entry)) for entry in newest).encode())

@@ -1,0 +1,62 @@
+"""The journal of the policy namespace: which writes it has had, and the keys of the last few."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from tandem_ric.interfaces.sdl.writers import WRITERS, WriteId, Writers, parse_write_id
+
+JOURNAL = "journal"
+_MOST_LINES = 32
+
+
+@dataclass(frozen=True)
+class Journal:
+    """Each line of `text` is a write's id and its key, newest last. A write-back has no key."""
+
+    text: bytes | None = None
+    vector: bytes | None = None
+
+    @classmethod
+    def of(cls, stored: Mapping[str, bytes]) -> "Journal":
+        return cls(stored.get(JOURNAL), stored.get(WRITERS))
+
+    @property
+    def stored(self) -> dict[str, bytes | None]:
+        return {JOURNAL: self.text, WRITERS: self.vector}
+
+    @cached_property
+    def writers(self) -> Writers:
+        return Writers(self.vector)
+
+    @cached_property
+    def _lines(self) -> list[str]:
+        return (self.text or b"").decode(errors="replace").splitlines()
+
+    def after(self, write: WriteId, key: str) -> "Journal":
+        lines = [*self._lines, f"{write} {key}"][-_MOST_LINES:]
+        return Journal("\n".join(lines).encode(), self.writers.after(write).stored)
+
+    def after_write_back(self, write: WriteId, restored: "Journal") -> "Journal":
+        """The earlier lines are dropped, which makes every replica read all keys again."""
+        return Journal(str(write).encode(), self.writers.after(write, restored.writers).stored)
+
+    def includes(self, other: "Journal") -> bool:
+        return self.writers.includes(other.writers.newest)
+
+    def is_unbroken_since(self, earlier: "Journal") -> bool:
+        """Whether nothing was lost in between, even if it has been written back."""
+        write_backs = (line for line in self._lines if " " not in line)
+        return self.includes(earlier) and all(line in earlier._lines for line in write_backs)
+
+    def keys_since(self, earlier: "Journal") -> set[str] | None:
+        """Return the keys written since, or None if the lines do not go back that far."""
+        if not (earlier._lines and earlier._lines[-1] in self._lines):
+            return None
+        later = self._lines[self._lines.index(earlier._lines[-1]) + 1 :]
+        return {line.partition(" ")[2] for line in later}
+
+    def keys_unknown_to(self, other: "Journal") -> set[str]:
+        """Return the keys of the lines whose writes `other` does not include."""
+        parts = (line.partition(" ") for line in self._lines)
+        return {key for write, _, key in parts if not other.writers.includes(parse_write_id(write))}
