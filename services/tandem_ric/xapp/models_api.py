@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict
 
 from tandem_ric.interfaces.http.gate import requester
 from tandem_ric.interfaces.logs import audit
-from tandem_ric.xapp.models import SHIPPED, ModelStore, Release
+from tandem_ric.xapp.model_index import SHIPPED, Release
+from tandem_ric.xapp.models import ModelStore
 
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 
@@ -24,7 +25,7 @@ def model_routes(models: ModelStore) -> APIRouter:
     @router.get("")
     async def list_models() -> dict[str, Any]:
         """`serving` differs from `active` only if the active model could not be read."""
-        index, _ = await models.read_index()
+        index = await models.read_index()
         shipped = {"version": SHIPPED, "metadata": models.shipped.metadata}
         releases = [shipped, *(release.model_dump() for release in index.releases)]
         return {"active": index.active, "serving": models.version, "models": releases}
