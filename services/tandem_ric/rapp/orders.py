@@ -16,6 +16,7 @@ class CellOrders(BaseModel):
     Attributes:
         lowest, highest: The levels that a learning cell may choose from.
         reset_at_us: When the learner was last told to forget. State from before it is void.
+        given_at_us: When these orders last changed. Of two copies, the later holds.
     """
 
     mode: Literal["learning", "paused", "pinned"] = "learning"
@@ -23,6 +24,7 @@ class CellOrders(BaseModel):
     lowest: Pair = (0, 0)
     highest: Pair = (MAX_LEVELS - 1, MAX_LEVELS - 1)
     reset_at_us: int = 0
+    given_at_us: int = 0
 
     @property
     def bounds(self) -> tuple[Pair, Pair]:

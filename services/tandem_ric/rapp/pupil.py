@@ -38,6 +38,7 @@ class Cursor(Record):
     session: str | None = None
     sequence: int = 0
     mark: str = ""
+    saves: int = 0
 
 
 class Pupil:

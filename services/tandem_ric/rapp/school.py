@@ -8,7 +8,7 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -20,7 +20,9 @@ from tandem_ric.interfaces.sdl.health import SdlHealth, turn_at
 from tandem_ric.interfaces.sdl.records import UnreadableError
 from tandem_ric.interfaces.sdl.roster import owners, read_roster
 from tandem_ric.rapp.orders import CellOrders, Orders
+from tandem_ric.rapp.orders_copy import OrdersCopy
 from tandem_ric.rapp.pupil import Cursor, Method, Pupil
+from tandem_ric.rapp.saves import SaveCounts
 from tandem_ric.rapp.steering import A1Link, Steering
 
 log = logging.getLogger(__name__)
@@ -77,6 +79,7 @@ class School:
         self.sightings: dict[str, Sighting] = {}
         self.enrolled: dict[str, Enrolment] = {}
         self._lock = asyncio.Lock()
+        self._orders_copy, self._saves = OrdersCopy(sdl), SaveCounts(LEASE_S)
         self._had_roster_at_s = time.monotonic()
 
     def pupils(self) -> list[Pupil]:
@@ -115,15 +118,14 @@ class School:
         """Change a cell's orders for good. Whichever replica has the node follows them."""
         node_id, key = node.node_id, _keys(node.node_id).orders
         async with turn_at(self._lock):
-            was = (await self._get([key])).get(key)
+            was = (await asyncio.to_thread(self._orders_copy.get, [key])).get(key)
             if was and "reset_at_us" not in changes:
                 Orders.from_bytes(key, was)  # only a reset may replace orders that are unreadable
             orders = _orders(node, was)
+            changes["given_at_us"] = max(time.time_ns() // 1000, orders.of(cell).given_at_us + 1)
             orders.cells[cell] = orders.of(cell).model_copy(update=changes)
             data = orders.to_bytes()
-            if not await asyncio.to_thread(
-                self._sdl.write, Namespace.LEARNERS, {key: data}, expect={key: was}, durable=True
-            ):
+            if not await asyncio.to_thread(self._orders_copy.put, key, was, data):
                 raise SdlError("another order for this node came first")
             if enrolment := self.enrolled.get(node_id):
                 self._obey(enrolment, data)
@@ -151,14 +153,20 @@ class School:
             sightings[node_id] = known
         self.sightings = sightings
 
-    async def _follow(self, node_ids: Iterable[str]) -> dict[str, bytes]:
+    async def _follow(self, node_ids: Collection[str]) -> dict[str, bytes]:
         """Read and return these nodes' leases, cursors and orders.
 
         Take new orders, and let go of nodes that another replica has or has had.
         """
-        stored = await self._get(key for node_id in node_ids for key in _keys(node_id))
+        keys = [key for node_id in node_ids for key in _keys(node_id)]
+        stored = await asyncio.to_thread(self._orders_copy.get, keys)
+        for node_id in node_ids:
+            self._saves.note(node_id, stored.get(_keys(node_id).cursor))
         for node_id, enrolment in list(self.enrolled.items()):
             lease, cursor, orders = map(stored.get, _keys(node_id))
+            if self._saves.is_lost(node_id) and lease in (None, self._name):
+                log.warning("the SDL has lost node %s's learner state; writing it back", node_id)
+                enrolment.found_cursor, enrolment.steering.pupil.unsaved = cursor, True
             is_ours = (
                 not cursor or cursor == enrolment.found_cursor or enrolment.mark.encode() in cursor
             )
@@ -190,6 +198,8 @@ class School:
             fits = not num_cells or num_cells + len(node.cell_numbers) <= self._max_cells
             if stored.get(_keys(node_id).lease) not in (None, self._name):
                 continue
+            if self._saves.is_lost(node_id):
+                continue  # the replica that had it may be about to write it back
             if fits:
                 newcomers.append(node)
                 num_cells += len(node.cell_numbers)
@@ -208,7 +218,7 @@ class School:
             pupil = enrolment.steering.pupil
             changes |= pupil.snapshot() | {
                 _keys(node_id).cursor: pupil.cursor.model_copy(
-                    update={"mark": enrolment.mark}
+                    update={"mark": enrolment.mark, "saves": self._saves.next(node_id)}
                 ).to_bytes()
             }
             pupil.unsaved = False
