@@ -298,37 +298,36 @@ def test_an_evicting_redis_is_refused_and_what_it_dropped_is_written_back(site):
     assert served(xapp) == stored(site.sdl) == {1: 10}
 
 
-def test_replicas_agree_on_the_last_changes_after_any_losses(site, monkeypatch):
-    clock, sdl = itertools.count(10**6), site.sdl
+@pytest.mark.parametrize("seed", range(12))
+def test_replicas_that_lag_agree_on_the_last_changes_after_each_loss(tmp_path, monkeypatch, seed):
+    rng, clock, sdl = random.Random(seed), itertools.count(10**6), open_sdl(None, tmp_path)
     monkeypatch.setattr(policy_copy, "timestamp", lambda: str(next(clock)))
+    books, backups, wanted = [PolicyBook() for _ in range(3)], [{}], {}
+    stores = [PolicyStore(sdl, book, 0.95, lambda _: None) for book in books]
 
-    async def run(rng):
-        books, backups, wanted = [PolicyBook() for _ in range(3)], [{}], {}
-        stores = [PolicyStore(sdl, book, 0.95, lambda _: None) for book in books]
-        for kbps in range(40):
-            store, sst, step = rng.choice(stores), rng.randrange(4), rng.random()
-            key = policy_key(SLA_TARGET, str(sst))
-            if step < 0.4:
-                policy, wanted[sst] = sla_target(sst, guaDlThptPerSlice=kbps), kbps
-                now = str(next(clock))
-                await store.put(key, PolicyRecord(policy=policy, updated_by="", updated_at=now))
-            elif step < 0.6:
-                await store.delete(key)
-                wanted.pop(sst, None)
-            elif step < 0.75:
+    async def change():
+        store, sst, now = rng.choice(stores), rng.randrange(3), next(clock)
+        key, policy = policy_key(SLA_TARGET, str(sst)), sla_target(sst, guaDlThptPerSlice=now)
+        if rng.random() < 0.6:
+            await store.put(key, PolicyRecord(policy=policy, updated_by="", updated_at=str(now)))
+            wanted[sst] = now
+        else:
+            await store.delete(key)
+            wanted.pop(sst, None)
+        backups.append(sdl.get_all(Namespace.POLICIES))
+
+    async def run():
+        for _ in range(10):
+            for _ in range(rng.randrange(5)):
+                await change()
+            older = rng.choice([{}, rng.choice(backups), rng.choice(backups[-3:])])
+            sdl.write(Namespace.POLICIES, dict.fromkeys(sdl.get_all(Namespace.POLICIES)) | older)
+            for _ in range(rng.randrange(3)):
+                await change()
+            for store in rng.sample(stores, 3) * 2:
                 await store.refresh()
-            elif step < 0.88:
-                backups.append(sdl.get_all(Namespace.POLICIES))
-            else:
-                site.plain.flushall()
-                sdl.write(Namespace.POLICIES, rng.choice(backups))
-        for store in stores * 2:
-            await store.refresh()
-        return wanted, books
 
-    for seed in range(15):
-        site.plain.flushall()
-        wanted, books = asyncio.run(run(random.Random(seed)))
+            assert stored(sdl) == wanted
+            assert books[0].policies == books[1].policies == books[2].policies
 
-        assert stored(sdl) == wanted, seed
-        assert books[0].policies == books[1].policies == books[2].policies, seed
+    asyncio.run(run())

@@ -34,12 +34,13 @@ class Journal:
         return (self.text or b"").decode(errors="replace").splitlines()
 
     def after(self, write: WriteId, key: str) -> "Journal":
-        lines = [*self._lines, f"{write} {key}"][-_MOST_LINES:]
-        return Journal("\n".join(lines).encode(), self.writers.after(write).stored)
+        return self._extended(f"{write} {key}", self.writers.after(write))
 
     def after_write_back(self, write: WriteId, restored: "Journal") -> "Journal":
-        """The earlier lines are dropped, which makes every replica read all keys again."""
-        return Journal(str(write).encode(), self.writers.after(write, restored.writers).stored)
+        return self._extended(str(write), self.writers.after(write, restored.writers))
+
+    def _extended(self, line: str, writers: Writers) -> "Journal":
+        return Journal("\n".join([*self._lines, line][-_MOST_LINES:]).encode(), writers.stored)
 
     def includes(self, other: "Journal") -> bool:
         return self.writers.includes(other.writers.newest)
@@ -50,11 +51,12 @@ class Journal:
         return self.includes(earlier) and all(line in earlier._lines for line in write_backs)
 
     def keys_since(self, earlier: "Journal") -> set[str] | None:
-        """Return the keys written since, or None if the lines do not go back that far."""
+        """Return the keys written since, or None if the lines do not name them all."""
         if not (earlier._lines and earlier._lines[-1] in self._lines):
             return None
         later = self._lines[self._lines.index(earlier._lines[-1]) + 1 :]
-        return {line.partition(" ")[2] for line in later}
+        keys = {line.partition(" ")[2] for line in later}
+        return None if "" in keys else keys
 
     def keys_unknown_to(self, other: "Journal") -> set[str]:
         """Return the keys of the lines whose writes `other` does not include."""

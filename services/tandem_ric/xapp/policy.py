@@ -35,12 +35,17 @@ def subject_of(statement: Statement) -> str:
 
 
 class PolicyRecord(Record):
-    """A policy as the SDL stores it."""
+    """A policy as the SDL stores it.
+
+    Attributes:
+        write_id: The journal's id for the write that stored it.
+    """
 
     policy: dict[str, Any]
     notification_destination: str | None = None
     updated_by: str
     updated_at: str
+    write_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)

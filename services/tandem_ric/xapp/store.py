@@ -60,7 +60,7 @@ class PolicyStore:
 
     async def put(self, key: str, record: PolicyRecord) -> bool:
         """Store a policy for good, and return whether it is new."""
-        policy = Policy.read(key, record, self._standard_probability)
+        policy = Policy.read(key, record.model_copy(), self._standard_probability)
 
         def check() -> None:
             if key in self.unreadable:
@@ -80,13 +80,16 @@ class PolicyStore:
 
     async def _commit(self, key: str, policy: Policy | None, check: Callable[[], None]) -> bool:
         """Write unless `check` raises on the newest book. Return whether the key existed."""
-        value = policy.record.to_bytes() if policy else None
         async with turn_at(self._lock):
             for _ in range(_MOST_TRIES):
                 await self._refresh()
                 existed = key in self._book.policies or key in self.unreadable
                 check()
-                journal = self._journal.after(next(self._write_ids), key)
+                write, value = next(self._write_ids), None
+                if policy:
+                    policy.record.write_id = str(write)
+                    value = policy.record.to_bytes()
+                journal = self._journal.after(write, key)
                 if await self._write({key: value}, self._journal, journal):
                     self._journal = journal
                     self._copy.note(key, value, journal)
