@@ -302,6 +302,7 @@ def test_an_evicting_redis_is_refused_and_what_it_dropped_is_written_back(site):
 def test_replicas_that_lag_agree_on_the_last_changes_after_each_loss(tmp_path, monkeypatch, seed):
     rng, clock, sdl = random.Random(seed), itertools.count(10**6), open_sdl(None, tmp_path)
     monkeypatch.setattr(policy_copy, "timestamp", lambda: str(next(clock)))
+    monkeypatch.setattr("tandem_ric.xapp.store._MOST_PER_WRITE", rng.choice([1, 1000]))
     books, backups, wanted = [PolicyBook() for _ in range(3)], [{}], {}
     stores = [PolicyStore(sdl, book, 0.95, lambda _: None) for book in books]
 

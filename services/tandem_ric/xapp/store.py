@@ -26,6 +26,7 @@ log = logging.getLogger(__name__)
 
 MAX_POLICIES = 100_000
 _MOST_TRIES = 20
+_MOST_PER_WRITE = 1000
 
 Change = tuple[Policy | None, Policy | None]  # before and after
 
@@ -159,7 +160,17 @@ class PolicyStore:
                 len(lost) - deletions,
                 deletions,
             )
-        await self._write(lost, found, found.after_write_back(next(self._write_ids), self._journal))
+        # Redis answers nobody during a write, so a large one is made in parts. They count as
+        # another writer's, since only the last may say that all is restored.
+        changes, part_ids = list(lost.items()), write_ids()
+        while len(changes) > _MOST_PER_WRITE:
+            after = found.after_write_back(next(part_ids), Journal())
+            if not await self._write(dict(changes[-_MOST_PER_WRITE:]), found, after):
+                return
+            del changes[-_MOST_PER_WRITE:]
+            found = after
+        after = found.after_write_back(next(self._write_ids), self._journal)
+        await self._write(dict(changes), found, after)
 
     def _take(self, keys: Collection[str], stored: dict[str, bytes], journal: Journal) -> None:
         changes = []
