@@ -105,7 +105,7 @@ def test_an_impossible_rate_replaces_no_enforced_sla(xapp, run):
     assert "NOT_ENFORCED: 1000000 kbit/s" in run("policy set s1 --min-rate 1Gbps")
     run("policy set s1 --min-rate 5Mbps")
 
-    with pytest.raises(InputError, match=r"not set: .* can carry at best.* was put back"):
+    with pytest.raises(InputError, match=r"not set: the stored policy stays.* can carry at best"):
         run("policy set s1 --min-rate 1Gbps")
 
     assert stored_rate(xapp) == 5000
@@ -138,15 +138,6 @@ def test_a_write_that_is_not_found_has_an_unknown_outcome(run, proxy, line):
 
     with pytest.raises(InputError, match=r"^outcome unknown.* may still take effect"):
         run(line, via=proxy)
-
-
-def test_an_sla_that_could_not_be_put_back_is_printed(run, proxy):
-    run("policy set s1 --min-rate 5Mbps")
-    faults = iter([None, LOSE_REQUEST])
-    proxy.fault = lambda method, _: next(faults) if method == "PUT" else None
-
-    with pytest.raises(InputError, match=r'was not confirmed.*before, it was.*"minRateKbps": 5000'):
-        run("policy set s1 --min-rate 1Gbps", via=proxy)
 
 
 def test_models_are_swapped_between_ticks_and_a_corrupt_one_is_refused(xapp, cells, run, tmp_path):

@@ -245,7 +245,7 @@ def test_an_impossible_edit_leaves_the_working_sla_untouched(visit, loop):
     set_at = xapp.json(explained)["updatedAt"]
 
     for bound, share, cause in (
-        ("1Gbps", "95%", r"1000 Mbit/s is more than the [\d.]+ Mbit/s that cell 7 can carry"),
+        ("1Gbps", "95%", r"1000000 kbit/s is more than the \d+ kbit/s that a cell"),
         ("0 Mbit/s", "95%", "minRateKbps.* 0.001"),
         ("1e30 Mbit/s", "95%", "minRateKbps.* less than"),
         ("2 Mbit/s", "101%", "at most 100%"),
@@ -258,14 +258,14 @@ def test_an_impossible_edit_leaves_the_working_sla_untouched(visit, loop):
     assert status(xapp, TAIL_SLA, PAGE_ID) == "ENFORCED"
 
 
-def test_an_enforced_sla_is_put_back_if_the_xapp_does_not_apply_its_replacement(visit, loop):
+def test_an_enforced_sla_stays_if_the_xapp_cannot_apply_its_replacement(visit, loop):
     rapp, xapp, _ = loop
     put(xapp, SLA_TARGET, working := sla_target(guaDlThptPerSlice=100))
 
     reply = rapp.http.put(f"/v1/slas/{SLA_TARGET}/p", json=sla_target(guaDlThptPerSlice=1e9))
 
-    assert reply.status_code == 409
-    assert "was put back" in reply.json()["detail"]
+    assert reply.status_code == 400
+    assert "the stored policy stays" in reply.json()["detail"]
     assert (xapp.json(path(SLA_TARGET)), status(xapp, SLA_TARGET)) == (working, "ENFORCED")
 
 

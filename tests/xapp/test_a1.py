@@ -6,14 +6,21 @@ import jsonschema
 import pytest
 
 from support.cells import slice_json
-from support.nodes import connected
+from support.nodes import connected, ticking
 from support.policies import allocation, path, put, receiver, signal, sla_target, status, tail_sla
-from support.services import A1, eventually
-from tandem_ric.interfaces.a1.types import ALLOCATION, CONTROL_SIGNAL, SLA_TARGET, TAIL_SLA
+from support.services import A1
+from tandem_ric.interfaces.a1.types import (
+    ALLOCATION,
+    CONTROL_SIGNAL,
+    SLA_TARGET,
+    SLA_TARGET_V4,
+    TAIL_SLA,
+)
 
 SLA = sla_target(guaDlThptPerSlice=5000)
 VALID = {
     SLA_TARGET: SLA,
+    SLA_TARGET_V4: sla_target(guaDlThptPerSlice=5000, dlSlicePriority=2),
     CONTROL_SIGNAL: signal([[1, 2]], validRounds=3),
     TAIL_SLA: tail_sla(cells=[1], maxDelayMs=20, probability=0.999),
     ALLOCATION: allocation(minPrbRatio=10, scheduler="round-robin"),
@@ -150,14 +157,14 @@ def test_5_2_delete_an_unknown_policy(xapp):
 def test_6_1_notifications_are_set_changed_and_cancelled(xapp):
     with receiver() as first, receiver() as second, receiver() as witness:
         put(xapp, SLA_TARGET, SLA, notificationDestination=first.url)
-        with connected(xapp):
+        with connected(xapp) as cells, ticking(cells):
             assert first.next_status() == ENFORCED
             put(xapp, SLA_TARGET, SLA, notificationDestination=second.url)
         assert second.next_status() == NO_NODE
 
         put(xapp, SLA_TARGET, SLA)
         put(xapp, ALLOCATION, VALID[ALLOCATION], notificationDestination=witness.url)
-        with connected(xapp):
+        with connected(xapp) as cells, ticking(cells):
             assert witness.next_status() == ENFORCED
         assert witness.next_status() == NO_NODE
         assert first.posts.empty()
@@ -168,7 +175,7 @@ def test_a_notification_is_retried_and_a_redirect_is_not_followed(xapp):
     with receiver() as elsewhere, receiver((307, {"Location": elsewhere.url}), (500, {})) as flaky:
         put(xapp, SLA_TARGET, SLA, notificationDestination=flaky.url)
 
-        with connected(xapp):
+        with connected(xapp) as cells, ticking(cells):
             assert [flaky.next_status() for _ in range(3)] == [ENFORCED] * 3
 
         assert elsewhere.posts.empty()
@@ -242,7 +249,7 @@ def test_a_policy_that_contradicts_another_gets_409(xapp, first, second, conflic
         (SLA, "ENFORCED", "applied in 1 cell"),
         (sla_target(sst=9, guaDlThptPerSlice=1), "SCOPE_NOT_APPLICABLE", "has slice sst 9"),
         (sla_target(cells=[9], guaDlThptPerSlice=1), "SCOPE_NOT_APPLICABLE", "policy's scope"),
-        (sla_target(maxNumberOfUes=3), "STATEMENT_NOT_APPLICABLE", "maxNumberOfUes would need"),
+        (sla_target(maxNumberOfUes=3), "STATEMENT_NOT_APPLICABLE", "enforce maxNumberOfUes"),
         (sla_target(guaDlThptPerSlice=60_001), "STATEMENT_NOT_APPLICABLE", "than the 60000 kbit/s"),
         *(
             (SLA | {"sliceSlaResources": {"taIList": [area]}}, reason, "cell")
@@ -255,25 +262,10 @@ def test_status_has_the_right_reason_and_words_are_one_get_away(xapp, policy, re
     with connected(xapp) as cells:
         cells.run(1)
         put(xapp, SLA_TARGET, policy)
+        cells.run(2)
 
         assert status(xapp, SLA_TARGET) == reason
         assert explanation in xapp.json(f"/v1/policytypes/{SLA_TARGET}/policies/p")["explanation"]
-
-
-def test_status_says_when_an_sla_gives_way_and_when_it_recovers(xapp):
-    put(xapp, TAIL_SLA, tail_sla(1, minRateKbps=30_000, priority=1, windowMs=200), "first")
-    put(xapp, TAIL_SLA, tail_sla(2, minRateKbps=30_000, priority=2, windowMs=200), "second")
-
-    def second_becomes(reason):
-        return eventually(
-            lambda: cells.run(20).any() and status(xapp, TAIL_SLA, "second") == reason
-        )
-
-    with connected(xapp) as cells:
-        second_becomes("OTHER_REASON")
-        assert status(xapp, TAIL_SLA, "first") == "ENFORCED"
-        xapp.http.delete(path(TAIL_SLA, "first"))
-        second_becomes("ENFORCED")
 
 
 def test_o_rans_own_schemas_accept_our_policy_and_status(xapp, real_data):
@@ -282,3 +274,61 @@ def test_o_rans_own_schemas_accept_our_policy_and_status(xapp, real_data):
     for suffix, name in (("", "policy_schema_slice_sla_target"), ("/status", "policy_status")):
         schema = json.loads((real_data / "a1" / f"{name}.json").read_text())
         jsonschema.validate(xapp.json(path(SLA_TARGET) + suffix), schema)
+
+
+RELIABILITY = {"packetSize": 32, "userPlaneLatency": 1, "successProbability": 0.999}
+ADDED_IN_4 = {
+    "maxDlPacketDelayPerUe": 5,
+    "maxUlPacketDelayPerUe": 0.5,
+    "maxDlPdcpSduPacketLossRatePerUe": 0.01,
+    "maxUlRlcSduPacketLossRatePerUe": 0,
+    "minDlReliabilityPerUe": RELIABILITY,
+    "minUlReliabilityPerUe": {"packetSize": 32, "userPlaneLatency": 1, " successProbability": 1},
+    "maxDlJitterPerUe": 2,
+    "maxUlJitterPerUe": 2,
+    "dlSlicePriority": 1,
+    "ulSlicePriority": 3000,
+    "maxDlPktSize": 1500,
+    "maxUlPktSize": 160,
+}
+
+
+def test_the_rates_of_version_4_are_enforced(xapp):
+    with connected(xapp) as cells:
+        put(xapp, SLA_TARGET_V4, sla_target(guaDlThptPerSlice=1000, maxDlThptPerSlice=3000))
+
+        assert cells.settled()[0, 0, 0].sum() == pytest.approx(3000)
+        assert status(xapp, SLA_TARGET_V4) == "ENFORCED"
+
+
+@pytest.mark.parametrize("objective", ADDED_IN_4)
+def test_an_objective_that_version_4_adds_is_taken_and_not_enforced(xapp, objective):
+    policy = sla_target(guaDlThptPerSlice=1000, **{objective: ADDED_IN_4[objective]})
+
+    assert f"{objective}: unknown key" in detail(xapp.http.put(path(SLA_TARGET), json=policy), 400)
+    assert xapp.http.put(path(SLA_TARGET_V4), json=policy).status_code == 201
+
+    assert xapp.json(path(SLA_TARGET_V4)) == policy
+    jsonschema.validate(policy, xapp.json(f"{A1}/{SLA_TARGET_V4}")["policySchema"])
+    assert status(xapp, SLA_TARGET_V4) == "STATEMENT_NOT_APPLICABLE"
+    assert objective in xapp.json(f"/v1/policytypes/{SLA_TARGET_V4}/policies/p")["explanation"]
+
+
+@pytest.mark.parametrize(
+    ("objective", "value"),
+    [
+        ("dlSlicePriority", 0),
+        ("maxDlPacketDelayPerUe", -1),
+        ("maxDlPdcpSduPacketLossRatePerUe", 1.5),
+        ("maxUlPktSize", "big"),
+        ("minDlReliabilityPerUe", {"packetSize": 32, "userPlaneLatency": 1}),
+        ("minDlReliabilityPerUe", RELIABILITY | {"successProbability": 99}),
+        ("minDlReliabilityPerUe", RELIABILITY | {" successProbability": 0.9}),
+    ],
+)
+def test_version_4_refuses_a_bad_value_as_its_schema_does(xapp, objective, value):
+    policy = sla_target(**{objective: value})
+
+    assert objective in detail(xapp.http.put(path(SLA_TARGET_V4), json=policy), 400)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate(policy, xapp.json(f"{A1}/{SLA_TARGET_V4}")["policySchema"])

@@ -13,13 +13,11 @@ from fastapi.responses import FileResponse
 from pydantic_core import from_json, to_json
 
 from tandem_ric import quantities
-from tandem_ric.core.slicing.statements import Sla
 from tandem_ric.errors import UnreachableError
 from tandem_ric.interfaces.a1.editing import PolicyEditor, RefusedError, Reply, UnknownOutcomeError
 from tandem_ric.interfaces.a1.slices import SliceSlaTarget, SliceTailSla
 from tandem_ric.interfaces.a1.types import POLICY_TYPES, ROOT, parse_policy, policy_path
 from tandem_ric.interfaces.http.caller import Caller
-from tandem_ric.rapp.peak_rates import check_peak_rates
 from tandem_ric.rapp.reports import Reports, cell_view, overview, policies_of
 from tandem_ric.rapp.school import School
 from tandem_ric.validation import check_choice
@@ -171,11 +169,7 @@ def sla_routes(reports: Reports, caller: Caller, a1_url: str) -> APIRouter:
         """
         with editing(request, type_id, policy_id) as editor:
             text = await request.body()
-            if isinstance(policy := parse_policy(type_id, text), SliceTailSla):
-                nodes = await reports.nodes()
-                for statement in policy.statements():
-                    if isinstance(statement, Sla):
-                        check_peak_rates(statement, nodes)
+            parse_policy(type_id, text)  # so that what is no JSON gets the xApp's own message
             return {"type": type_id, "id": policy_id, **await editor.put(from_json(text))}
 
     @router.delete("/{type_id}/{policy_id}", status_code=204)

@@ -7,10 +7,7 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from tandem_ric.core.topology import NodeInfo
-from tandem_ric.interfaces.e2.setup import node_from_text
 from tandem_ric.interfaces.sdl import Namespace, Sdl
-from tandem_ric.interfaces.sdl.roster import owners, read_roster
 
 Report = dict[str, Any]
 
@@ -31,12 +28,6 @@ class Reports:
         self._parsed = {data: self._parsed.get(data) or from_json(data) for data in stored.values()}
         reports = ((node_id, self._parsed[stored[node_id]]) for node_id in sorted(stored))
         return {node_id: report for node_id, report in reports if report["round"] is not None}
-
-    async def nodes(self) -> list[NodeInfo]:
-        """Return what each connected node reported of itself at E2 setup."""
-        roster = await asyncio.to_thread(read_roster, self._sdl)
-        setups = (roster[name].nodes[node_id].setup for node_id, name in owners(roster).items())
-        return list(filter(None, map(node_from_text, setups)))
 
 
 def _at(values: list[Any] | None, index: int) -> Any:

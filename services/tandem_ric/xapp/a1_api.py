@@ -42,6 +42,13 @@ _PENDING_S, _POLL_S = 1.5, 0.02
 
 TypeId = Annotated[str, Path(examples=list(POLICY_TYPES))]
 Destination = Annotated[str | None, Query(alias="notificationDestination")]
+KeepApplicable = Annotated[
+    bool,
+    Query(
+        alias="keepApplicable",
+        description="Not in A1: refuse to replace a policy that can be applied by one that cannot.",
+    ),
+]
 
 _POLICY = "/policytypes/{type_id}/policies/{policy_id}"
 _TYPE_OBJECTS = {
@@ -104,7 +111,12 @@ class A1Api:
         return sorted(split_key(key)[1] for key in keys if key.startswith(prefix))
 
     async def put_policy(
-        self, request: Request, type_id: TypeId, policy_id: str, destination: Destination = None
+        self,
+        request: Request,
+        type_id: TypeId,
+        policy_id: str,
+        destination: Destination = None,
+        keep_applicable: KeepApplicable = False,
     ) -> Response:
         _check_type(type_id)
         if len(policy_id) > MAX_POLICY_ID_LENGTH:
@@ -116,7 +128,7 @@ class A1Api:
         key, body = policy_key(type_id, policy_id), parse_policy(type_id, text)
         try:
             if not (isinstance(body, ControlSignal) and body.valid_rounds):
-                is_new = await self._store(request, key, text, destination)
+                is_new = await self._store(request, key, text, destination, keep_applicable)
             elif url := self._relay.target(
                 request, self._replication.url_serving(body.scope.node_id)
             ):
@@ -130,7 +142,12 @@ class A1Api:
         return _json(text, 201, {"Location": policy_path(type_id, policy_id)})
 
     async def _store(
-        self, request: Request, key: str, text: bytes, destination: str | None
+        self,
+        request: Request,
+        key: str,
+        text: bytes,
+        destination: str | None,
+        keep_applicable: bool,
     ) -> bool:
         if len(text) > MAX_BODY_BYTES:
             raise HTTPException(413, f"a stored policy is at most {MAX_BODY_BYTES} bytes")
@@ -140,9 +157,14 @@ class A1Api:
             updated_by=requester(request),
             updated_at=timestamp(),
         )
-        is_new = await self._ric.store.put(key, record)
+        is_new = await self._ric.store.put(key, record, self._vet if keep_applicable else None)
         audit.info("%s put %s", record.updated_by, key)
         return not self._ric.desk.delete(key) and is_new
+
+    def _vet(self, old: Policy, new: Policy) -> None:
+        network = self._ric.enforcer.network
+        if (why := network.why_not_applicable(new)) and not network.why_not_applicable(old):
+            raise InputError(f"the stored policy stays, since this one cannot be applied: {why}")
 
     def _post(self, posting: Posting) -> bool:
         if posting.key in self._ric.book.policies:

@@ -12,7 +12,7 @@ from tandem_ric.xapp.book import PolicyBook, Shelf
 from tandem_ric.xapp.network import Network
 from tandem_ric.xapp.policy import Policy
 from tandem_ric.xapp.session import Session
-from tandem_ric.xapp.status import Verdict, evidence_of, judge, lacking
+from tandem_ric.xapp.status import Verdict, evidence_of, judge, unsupported
 from tandem_ric.xapp.store import Change
 
 
@@ -116,7 +116,10 @@ class Enforcer:
                     pinned_nodes.add(policy.pin.scope.node_id)
                 elif policy:
                     for session in self._sessions_under(policy):
-                        keep, own = applies and not lacking(policy, session.node), wanted[session]
+                        keep, own = (
+                            applies and not unsupported(policy, session.node),
+                            wanted[session],
+                        )
                         own |= {s: keep or own.get(s, False) for s in policy.statements}
         for session, statements in wanted.items():
             session.amend(statements)

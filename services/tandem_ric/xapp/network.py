@@ -8,7 +8,7 @@ from tandem_ric.core.slicing.statements import Metric, Scope, Sla
 from tandem_ric.core.topology import CellId, NodeInfo
 from tandem_ric.interfaces.a1.signals import ControlSignal
 from tandem_ric.xapp.policy import Policy
-from tandem_ric.xapp.status import Coverage, Verdict
+from tandem_ric.xapp.status import Coverage, Verdict, unsupported, verdict_on
 
 
 class Network:
@@ -46,6 +46,20 @@ class Network:
         near = [self.nodes[name] for name in names] if scope.cells else self.nodes.values()
         return [(node, cells) for node in near if (cells := scope.cells_of(node))]
 
+    def cells_within(self, scope: Scope) -> set[CellId]:
+        return {
+            CellId(node.area.plmn, node.rat, node.cell_numbers[index])
+            for node, indices in self.within(scope)
+            for index in indices
+        }
+
+    def why_not_applicable(self, policy: Policy) -> str | None:
+        """Say why a policy cannot be applied in all of its scope, whatever the nodes answer."""
+        if objection := self.objection(policy):
+            return objection.explanation
+        faults = ((node.node_id, unsupported(policy, node)) for node, _ in self.covered_by(policy))
+        return next((verdict_on(name, f).explanation for name, f in faults if f), None)
+
     def objection(self, policy: Policy) -> Verdict | None:
         """Say why no node is given this policy, if none is."""
         if policy.pin:
@@ -62,10 +76,10 @@ class Network:
                 peaks_kbps = np.hstack([n.peak_kbps(sla.direction)[cells] for n, cells in covered])
                 most_kbps = peaks_kbps.sum() if sla.pooled else peaks_kbps.min()
                 if sla.threshold > most_kbps:
+                    what = "the cells" if sla.pooled else "a cell"
                     why = (
                         f"{sla.threshold:.15g} kbit/s is more than the {int(most_kbps)} kbit/s "
-                        f"that {'the cells' if sla.pooled else 'a cell'} in scope can carry at best, "
-                        "so none of this policy is applied"
+                        f"that {what} in scope can carry at best, so none of this policy is applied"
                     )
                     return Verdict("STATEMENT_NOT_APPLICABLE", why)
         return None

@@ -27,6 +27,10 @@ def split_key(key: str) -> tuple[str, str]:
     return type_id, unquote(quoted)
 
 
+def policy_name(key: str) -> str:
+    return "policy {1!r} of type {0}".format(*split_key(key))
+
+
 def subject_of(statement: Statement) -> str:
     return f"{statement.direction.name.lower()} {statement.subject}"
 
@@ -37,6 +41,7 @@ class PolicyRecord(Record):
     Attributes:
         revision: Higher than that of every policy written before it.
         admitted: By subject, each SLA's `Sla.admitted`; 0 if it has no entry.
+        write_id: The journal's id for the write that stored it.
     """
 
     policy: dict[str, Any]
@@ -45,6 +50,7 @@ class PolicyRecord(Record):
     updated_at: str
     revision: int = 0
     admitted: dict[str, int] = {}
+    write_id: str = ""
 
     def in_order(self, statements: Iterable[Statement]) -> tuple[Statement, ...]:
         """Give each SLA its place in the order of admission."""
@@ -60,6 +66,8 @@ class Policy:
 
     Attributes:
         unsupported: Objectives that cannot be enforced. With any of them, nothing is.
+        subjects: All that it sets for the slice, enforced or not. In any cell, only one policy
+            may set each.
     """
 
     key: str
@@ -68,6 +76,7 @@ class Policy:
     scope: Scope | None = None
     pin: ControlSignal | None = None
     unsupported: tuple[str, ...] = ()
+    subjects: tuple[str, ...] = ()
 
     @classmethod
     def read(cls, key: str, record: PolicyRecord, standard_probability: float) -> Self:
@@ -77,9 +86,13 @@ class Policy:
             return cls(key, record, pin=body)
         if isinstance(body, SliceSlaTarget):
             statements = record.in_order(body.statements(standard_probability))
-            return cls(key, record, statements, body.where(), unsupported=body.unsupported())
-        return cls(key, record, record.in_order(body.statements()), body.scope.plain())
+            unsupported = body.unsupported()
+            subjects = *map(subject_of, (*statements, *body.zero_guarantees())), *unsupported
+            return cls(key, record, statements, body.where(), None, unsupported, subjects)
+        statements = record.in_order(body.statements())
+        subjects = tuple(map(subject_of, statements))
+        return cls(key, record, statements, body.scope.plain(), subjects=subjects)
 
     @property
     def name(self) -> str:
-        return "policy {1!r} of type {0}".format(*split_key(self.key))
+        return policy_name(self.key)

@@ -44,10 +44,14 @@ def evidence_of(session: Session, names: Names, revision: int) -> Evidence:
     )
 
 
-def lacking(policy: Policy, node: NodeInfo) -> list[str]:
-    """Return the capabilities for want of which a node gets none of a policy."""
+def unsupported(policy: Policy, node: NodeInfo) -> NotApplied | None:
+    """Name the capabilities for want of which a node gets none of a policy, if there are any."""
     needs = {need for statement in policy.statements for need in statement.needs}
-    return list(map(str, node.capabilities.lacking(needs)))
+    if not (missing := " and ".join(node.capabilities.lacking(needs))):
+        return None
+    return NotApplied(
+        Lapse.UNSUPPORTED, f"lacks {missing}, so none of this policy is applied there"
+    )
 
 
 def verdict_on(node_id: str, fault: NotApplied) -> Verdict:
@@ -57,9 +61,8 @@ def verdict_on(node_id: str, fault: NotApplied) -> Verdict:
 
 
 def _fault(policy: Policy, node: NodeInfo, evidence: Evidence | None) -> NotApplied | None:
-    if missing := lacking(policy, node):
-        why = f"lacks {' and '.join(missing)}, so none of this policy is applied there"
-        return NotApplied(Lapse.UNSUPPORTED, why)
+    if fault := unsupported(policy, node):
+        return fault
     if evidence is None or evidence.revision < policy.record.revision:
         return PENDING
     return evidence.pin if policy.pin else evidence.control or evidence.policies.get(policy.key)
@@ -72,7 +75,7 @@ def judge(policy: Policy, covered: Coverage, evidence: Mapping[str, Evidence]) -
     ]
     reporting = [(node, cells) for node, cells in covered if node.node_id not in silent]
     # What a node lacks is known even while it is silent, and matters if no other speaks.
-    nodes = [node for node, _ in reporting] or [n for n, _ in covered if lacking(policy, n)]
+    nodes = [node for node, _ in reporting] or [n for n, _ in covered if unsupported(policy, n)]
     faults = [(f, n.node_id) for n in nodes if (f := _fault(policy, n, evidence.get(n.node_id)))]
     if faults:
         fault, node_id = max(faults)

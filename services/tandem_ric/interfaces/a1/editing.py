@@ -1,7 +1,6 @@
 """Changing a policy over A1, so that an enforced one is not lost and no outcome is guessed."""
 
 import asyncio
-import json
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from http import HTTPStatus
@@ -37,11 +36,6 @@ class UnknownOutcomeError(InputError):
     """A write was sent, and what came of it could not be learned."""
 
 
-def _is_applicable(status: dict[str, Any] | None) -> bool:
-    """OTHER_REASON says how the nodes are doing just now, and nothing against the policy."""
-    return status is not None and status.get("enforceReason") in (None, "OTHER_REASON")
-
-
 class PolicyEditor:
     """Writes to one policy. A failure is a `RefusedError` or an `UnknownOutcomeError`."""
 
@@ -51,41 +45,14 @@ class PolicyEditor:
         self._status_path = policy_path(type_id, policy_id, root="/v1")
 
     async def put(self, policy: Any) -> dict[str, Any]:
-        """Store a policy and return its status, unless the old one can be applied and it cannot.
-
-        A1 tells that only once a policy is stored, so the old one then has to be put back.
-        """
-        old = await self._read_before_writing(self._path)
-        was_applicable = _is_applicable(await self._read_before_writing(self._status_path))
-        try:
-            await self._write(policy)
-            status = await self._status()
-            if not was_applicable or _is_applicable(status):
-                return status
-            await self._put_back(old, status["explanation"])
-        except UnknownOutcomeError as error:
-            if not was_applicable:
-                raise
-            raise UnknownOutcomeError(f"{error}; before, it was {json.dumps(old)}") from error
-        raise RefusedError(
-            HTTPStatus.CONFLICT,
-            f"{status['explanation']}; the previous policy was put back, "
-            "and any count of its windows starts again",
-        )
+        """Store a policy and return its status, unless the old one can be applied and it cannot."""
+        await self._check_reachable()
+        await self._write(policy)
+        return await self._status()
 
     async def delete(self) -> None:
-        # This tells an xApp that is down, where nothing is removed, from an answer that is lost.
-        await self._read_before_writing(self._path)
+        await self._check_reachable()
         await self._write(None)
-
-    async def _put_back(self, old: Any, explanation: str) -> None:
-        try:
-            await self._write(old)
-        except InputError as error:
-            raise UnknownOutcomeError(
-                f"the new policy was stored, but {explanation}; "
-                f"putting the previous one back was not confirmed: {error}"
-            ) from error
 
     async def _call(self, method: str, path: str, content: Any = None) -> Any:
         reply = await self._send(method, path, content)
@@ -96,18 +63,19 @@ class PolicyEditor:
             raise RefusedError(reply.status, reply.content)
         return reply.content
 
-    async def _read(self, path: str) -> Any:
+    async def _read(self) -> Any:
         """Return None if there is no such policy."""
         try:
-            return await self._call("GET", path)
+            return await self._call("GET", self._path)
         except RefusedError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 raise
             return None
 
-    async def _read_before_writing(self, path: str) -> Any:
+    async def _check_reachable(self) -> None:
+        """Tell an xApp that is down, where nothing is changed, from an answer that is lost."""
         try:
-            return await self._read(path)
+            await self._read()
         except UnreachableError as error:
             cause = f"{error}; nothing was changed"
             raise RefusedError(HTTPStatus.FAILED_DEPENDENCY, cause) from error
@@ -115,17 +83,19 @@ class PolicyEditor:
             # A damaged record cannot be read, but must be possible to delete.
             if error.status != HTTPStatus.CONFLICT:
                 raise
-            return None
 
     async def _write(self, policy: Any) -> None:
         """Store a policy, or delete it if it is None. With no answer, look whether that is done."""
         try:
-            await self._call("DELETE" if policy is None else "PUT", self._path, policy)
+            if policy is None:
+                await self._call("DELETE", self._path)
+            else:
+                await self._call("PUT", f"{self._path}?keepApplicable=true", policy)
         except UnreachableError as error:
             for _ in range(_READINGS):
                 await asyncio.sleep(_PAUSE_S)
                 with suppress(InputError):
-                    if await self._read(self._path) == policy:
+                    if await self._read() == policy:
                         return
             # Not finding the change proves nothing, since the request may still be on its way.
             raise UnknownOutcomeError(f"{error}; the change may still take effect") from error
