@@ -87,7 +87,7 @@ def test_a_huge_declared_body_is_refused_before_it_is_sent(xapp):
 
 def test_a_peer_that_stops_reading_is_dropped_and_harms_nobody(xapp):
     before = xapp.metric("tandem_xapp_refusals_total", cause="control-processing-overload")
-    deaf = RemoteCells(node_info("deaf", cells=range(500)))
+    deaf = RemoteCells(node_info("deaf", cells=range(2, 502)))
     small_window = (("grpc.http2.bdp_probe", 0), ("grpc.http2.lookahead_bytes", 1024))
 
     with RawStream(xapp.e2, options=small_window) as stream, connected(xapp) as honest:
@@ -131,13 +131,14 @@ def test_a_node_past_a_limit(xapp, node, words):
 
 def test_cells_per_xapp(xapp):
     with ExitStack() as stack:
-        for name in ("first", "second"):
-            node = node_info(name, cells=range(topology.MAX_CELLS))
+        for name, first in (("first", 2), ("second", 2 + topology.MAX_CELLS)):
+            node = node_info(name, cells=range(first, first + topology.MAX_CELLS))
             stack.enter_context(RawStream(xapp.e2)).set_up(node)
         eventually(lambda: xapp.metric("tandem_xapp_cells") == 20_000)
 
         with RawStream(xapp.e2) as stream:
-            assert "at most 20000 cells" in next(stream.set_up(node_info()).replies).failure.detail
+            stream.send(pb.NodeMessage(setup=encode_setup(node_info(), 1)))
+            assert "at most 20000 cells" in next(stream.replies).failure.detail
     eventually(lambda: xapp.metric("tandem_xapp_cells") == 0)
 
 

@@ -47,9 +47,9 @@ def test_policies_models_orders_and_learning_survive_kill_9(site):
     with connected(xapp.wait()) as cells:
         after = view(rapp.wait(), 12)
         assert (after["beliefs"], after["highest"]) == (before["beliefs"], [3, 2])
-        assert (xapp.json(path(SLA_TARGET)), status(xapp, SLA_TARGET)) == (SLA, "ENFORCED")
         assert xapp.json("/v1/models")["serving"] == 1
         cells.rounds(2)
+        assert (xapp.json(path(SLA_TARGET)), status(xapp, SLA_TARGET)) == (SLA, "ENFORCED")
         view(rapp, 14)
     assert [service.terminate() for service in (rapp, xapp)] == [0, 0]
 

@@ -10,7 +10,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from support.cells import node_info
-from support.nodes import RawStream, RemoteCells, connected
+from support.nodes import RemoteCells, connected, ticking
 from support.policies import path, receiver, sla_target
 from support.services import A1, Redis, Site, eventually, free_ports, tandem
 from tandem_ric.errors import InputError
@@ -103,7 +103,8 @@ def test_the_loop_learns_changes_are_audited_and_no_secret_is_shown(guarded):
     with receiver() as listener:
         query, who = {"notificationDestination": listener.url}, {"from": "night shift"}
         xapp.http.put(path(SLA_TARGET), json=SLA, params=query, headers=bearer(WRITE) | who)
-        with connected(xapp, security=Security(token=WRITE)):
+        cells = RemoteCells(node_info(cells=(2,)))
+        with connected(xapp, cells, Security(token=WRITE)), ticking(cells):
             assert "authorization" not in listener.posts.get(timeout=30)[0]
 
     eventually(

@@ -42,7 +42,7 @@ class Stand(Site):
 
     def tandem_nodes(self, recordings):
         for index, sla in enumerate(recordings[0].slas):
-            put(self.ric, TAIL_SLA, tail_sla_json(sla), f"sla-{index}")
+            put(self.ric, TAIL_SLA, tail_sla_json(sla), f"scenario.bench.{index}")
         nodes = [self.enter_context(closing(StreamNode(self.ric.e2, r))) for r in recordings]
         eventually(lambda: self.learner.metric("tandem_rapp_signals_posted_total") >= len(nodes))
         return nodes

@@ -56,10 +56,14 @@ def shows_rate(window, measures):
 
 
 def shows_delay(window, measures):
-    delay = np.array([report.delay_ms[0, 2:] for report in window])
-    is_served = np.array([report.served_kbps[0, 2:] for report in window]) != 0
-    is_measured = MeasurementKind.DELAY in measures and not np.isnan(delay[is_served]).any()
-    return is_measured and (delay <= BOUND_MS).any()
+    delay, served, queued = (
+        np.array([getattr(report, name)[0, 2:] for report in window])
+        for name in ("delay_ms", "served_kbps", "buffer_kbit")
+    )
+    kbit = served / 10 + np.nan_to_num(queued) * (MeasurementKind.BUFFER in measures)
+    delay, kbit = delay[kbit != 0], kbit[kbit != 0]
+    is_within = kbit.size and delay @ kbit <= BOUND_MS * kbit.sum() * (1 + 1e-5)
+    return MeasurementKind.DELAY in measures and is_within
 
 
 @given(capabilities, st.tuples(*[chances] * 4), st.integers(0, 2**32))
@@ -91,8 +95,9 @@ def test_nothing_is_applied_or_met_without_evidence(capabilities, chances, seed)
         if tick >= set_at and not context.control_fault() and not context.statement_faults():
             assert last_answer.cause is None
             assert set_at <= last_answer.request.tick
-        windows.setdefault(tick // WINDOW_TICKS, []).append(indication)
+        if tick >= set_at:
+            windows.setdefault(tick // WINDOW_TICKS, []).append(indication)
+        ended = [windows.pop(n) for n in list(windows) if (n + 1) * WINDOW_TICKS <= tick + 1]
         earlier, met = met, record.met[[0, 1], 0, 0, [0, 1]]
         for shows, newly_met in zip((shows_rate, shows_delay), met - earlier, strict=True):
-            ended = [w for n, w in windows.items() if (n + 1) * WINDOW_TICKS <= tick + 1][-2:]
             assert newly_met <= sum(shows(w, capabilities.measures) for w in ended if len(w) >= 4)

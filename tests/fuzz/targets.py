@@ -49,7 +49,7 @@ def e2(data):
         controller.enforce(SLAS)
         control = controller.decide(seen)
         for report in controller.review():
-            learner.learn(report)
+            learner.learn(report.with_assumptions())
         assert (control.quota_prbs.sum(axis=2) <= NODE.prbs).all()
         assert (control.ue_prbs >= 0).all()
         assert (control.ue_prbs.sum(axis=1) <= 100 + 1e-6).all()
@@ -66,7 +66,7 @@ def policies(data):
             stored = PolicyRecord.from_bytes("p", record.to_bytes())
             policy = Policy.read(policy_key(type_id, "p"), stored, 0.95)
             controller = Controller(NODE, SLICERS["duac"](MODEL))
-            if not network.judge(policy).reason:
+            if not network.objection(policy):
                 controller.enforce(policy.statements)
             if policy.pin and policy.pin.region:
                 controller.ledger.shrink(unpack_region(policy.pin.region))

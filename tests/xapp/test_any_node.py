@@ -1,4 +1,4 @@
-"""The status over A1, for seeded mixes of nodes that lack, refuse, lose and fall silent."""
+"""The status over A1, for seeded mixes of nodes that lack, refuse and skip ticks."""
 
 from contextlib import ExitStack
 

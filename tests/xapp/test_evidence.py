@@ -1,6 +1,7 @@
 """A policy is ENFORCED only while the nodes in its scope are known to apply it."""
 
 import dataclasses
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -22,6 +23,8 @@ from support.services import eventually
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.types import ALLOCATION, CONTROL_SIGNAL, SLA_TARGET, TAIL_SLA
 from tandem_ric.interfaces.applications import ApplicationClient
+from tandem_ric.interfaces.sdl import Namespace, open_sdl
+from tandem_ric.xapp.policy import PolicyRecord, policy_key
 
 GUARANTEE = tail_sla(minRateKbps=30_000)
 
@@ -102,7 +105,52 @@ def test_shares_keep_to_a_limit_and_a_node_that_exceeds_it_is_found_out(xapp, li
         toy.sends["served_kbps"] = 8000.0
         toy.run(30)
         assert status(xapp, SLA_TARGET) == "OTHER_REASON"
-        assert "measured rates exceed it" in explained(xapp, SLA_TARGET)["explanation"]
+        assert "measurements exceed it" in explained(xapp, SLA_TARGET)["explanation"]
+
+        put(xapp, SLA_TARGET, sla_target(**{limit: 9000}))
+        toy.run(2)
+        assert status(xapp, SLA_TARGET) == "ENFORCED"
+
+
+def test_a_node_that_uses_more_prbs_than_the_maximum_is_found_out(xapp):
+    put(xapp, ALLOCATION, allocation(maxPrbRatio=20))
+    with connected(xapp, Toy()) as toy:
+        toy.run(30)
+        assert status(xapp, ALLOCATION) == "ENFORCED"
+
+        toy.sends["used_prbs"] = 50.0
+        toy.run(20)
+        assert "measurements exceed it" in explained(xapp, ALLOCATION)["explanation"]
+
+
+def test_a_delay_that_no_cell_can_have_replaces_no_sla(xapp):
+    with connected(xapp, Toy()) as toy:
+        toy.run(1)
+        put(xapp, TAIL_SLA, working := tail_sla(maxDelayMs=500))
+
+        impossible = tail_sla(maxDelayMs=0.001)
+        answer = xapp.http.put(path(TAIL_SLA), json=impossible, params={"keepApplicable": True})
+
+    assert (answer.status_code, xapp.json(path(TAIL_SLA))) == (400, working)
+
+
+def test_of_stored_policies_that_overlap_the_newest_holds_until_it_is_deleted(site):
+    def limit(kbps, at, **snssai):
+        policy = sla_target(maxDlThptPerSlice=kbps) | {"scope": {"sliceId": slice_json(1) | snssai}}
+        return PolicyRecord(policy=policy, updated_by="", updated_at=at).to_bytes()
+
+    stored = {"a": limit(1000, "2026"), "b": limit(9000, "2027", sd="FFFFFF")}
+    with closing(open_sdl(site.settings["TANDEM_SDL"], site.folder)) as sdl:
+        sdl.write(Namespace.POLICIES, {policy_key(SLA_TARGET, n): v for n, v in stored.items()})
+    xapp = site.xapp().start().wait()
+    with connected(xapp) as cells:
+        assert cells.settled()[0, 0, 0].sum() == pytest.approx(9000)
+        assert [status(xapp, SLA_TARGET, name) for name in "ab"] == ["OTHER_REASON", "ENFORCED"]
+
+        xapp.http.delete(path(SLA_TARGET, "b"))
+
+        assert cells.settled()[0, 0, 0].sum() == pytest.approx(1000)
+        assert status(xapp, SLA_TARGET, "a") == "ENFORCED"
 
 
 @pytest.mark.parametrize(
@@ -196,7 +244,8 @@ def test_the_reserved_sd_names_the_slice_that_has_none(xapp, sd):
 
 def test_a_node_is_told_that_its_cell_is_taken(xapp):
     with (
-        connected(xapp, RemoteCells(node_info("first", (1, 2)))),
+        connected(xapp, RemoteCells(node_info("first", (1, 2)))) as first,
+        ticking(first),
         pytest.raises(InputError, match="cell 2 in 001/01 is taken by node 'first'"),
         connected(xapp, RemoteCells(node_info("second", (2, 3)))),
     ):

@@ -158,6 +158,17 @@ def test_a_round_whose_last_indication_is_lost_ends_with_the_next_one(xapp):
         assert (sla_summary(xapp)["attained"], sla_summary(xapp)["unknown"]) == (1, 0)
 
 
+def test_windows_that_are_lost_whole_count_as_unknown(xapp):
+    put(xapp, TAIL_SLA, tail_sla(minRateKbps=1000))
+    with connected(xapp, Toy()) as toy:
+        for _ in range(3):
+            toy.run(10)
+            toy.tick += 20
+        toy.run(2)
+
+        assert (sla_summary(xapp)["windows"], sla_summary(xapp)["unknown"]) == (3, 6)
+
+
 def test_a_score_for_a_round_that_was_never_reported_is_refused(xapp):
     with connected(xapp, Toy()) as toy:
         toy.run(5)

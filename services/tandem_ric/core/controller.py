@@ -152,6 +152,8 @@ class Controller:
         assert self.latest, "decide comes first"
         usage, claims, control = self.latest
         reports = self.ledger.observe(usage)
+        if self.objectives.any_sla:
+            self.attainment.headroom.add(usage)
         self.tally.add(usage, claims, control, reports)
         return reports
 

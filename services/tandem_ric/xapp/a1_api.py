@@ -8,7 +8,6 @@ import numpy as np
 from fastapi import APIRouter, HTTPException, Path, Query, Request, Response
 from pydantic_core import from_json, to_json
 
-from tandem_ric.core.control.evidence import Lapse
 from tandem_ric.core.slicing.statements import Sla
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.schema import draft07, inline_schema
@@ -37,8 +36,8 @@ from tandem_ric.xapp.signal_desk import Posting
 from tandem_ric.xapp.status import Verdict
 
 MAX_POLICY_ID_LENGTH = 256
-# A status waits this long for a node's answer: two ticks of 100 ms, or another replica's heartbeat.
-_PENDING_S, _POLL_S = 1.5, 0.02
+# A status waits this long for a node's answer: two ticks of up to 1 s, and a heartbeat.
+_PENDING_S, _POLL_S = 2.5, 0.02
 
 TypeId = Annotated[str, Path(examples=list(POLICY_TYPES))]
 Destination = Annotated[str | None, Query(alias="notificationDestination")]
@@ -224,9 +223,9 @@ class A1Api:
         enforcer = self._ric.enforcer
         with suppress(TimeoutError):
             async with asyncio.timeout(_PENDING_S):
-                while (verdict := enforcer.verdict(found)).lapse is Lapse.PENDING:  # noqa: ASYNC110
+                while (verdict := enforcer.verdict(found)).is_pending:  # noqa: ASYNC110
                     await asyncio.sleep(_POLL_S)
-        if verdict.is_provisional:
+        if verdict.is_pending:
             enforcer.notify_again(found)
         return verdict
 

@@ -49,6 +49,12 @@ class PolicyBook:
             found |= self._shelves.get(shelf, {})
         return list(found.values())
 
+    def rivals(self, policy: Policy) -> list[Policy]:
+        """Return the policies that set what this one does. No write is accepted that has any, but
+        an import or a write-back may bring them together.
+        """
+        return [other for other, _ in self._conflicts.rivals(policy)]
+
     def check(self, policy: Policy) -> None:
         """Raise `ConflictError` if `policy` cannot stand beside the others."""
         old = self.policies.get(policy.key)

@@ -71,13 +71,19 @@ class Conflicts:
             if replaced:
                 self.add(replaced)
 
+    def rivals(self, policy: Policy) -> Iterator[tuple[Policy, str]]:
+        """Yield the other policies that set what this one does, each with that subject."""
+        if scope := policy.scope:
+            for subject in policy.subjects:
+                setters = self._setters.get((scope.slice_id, subject))
+                overlapping = setters.overlapping(scope) if setters else ()
+                yield from ((other, subject) for key, other in overlapping if key != policy.key)
+
     def _involving(self, policy: Policy) -> Iterator[str]:
         if not (scope := policy.scope):
             return
-        for subject in policy.subjects:
-            for key, other in self._setters[scope.slice_id, subject].overlapping(scope):
-                if key != policy.key:
-                    yield f"{other.name} already sets this slice's {subject}"
+        for other, subject in self.rivals(policy):
+            yield f"{other.name} already sets this slice's {subject}"
         for rate in _slice_rates(policy):
             sums = self._rates[scope.slice_id, rate.direction]
             if excess := sums.excess(policy.key, rate, self._connected):

@@ -9,6 +9,7 @@ from typing import Any
 
 import grpc
 
+from tandem_ric.core.capabilities import MeasurementKind
 from tandem_ric.core.messages import Cause, Control, RefusalError, Signal
 from tandem_ric.interfaces.e2 import codec
 from tandem_ric.interfaces.e2 import e2_pb2 as pb
@@ -83,6 +84,7 @@ class NodeStream:
         if not message.HasField("setup"):
             raise RefusalError(Cause.WRONG_STATE, "the first message must be a setup request")
         setup, node = message.setup, decode_setup(message.setup)
+        await self._ric.wait_for_cells_of(node)
         self._ric.check_room_for(node)  # a node takes the subscription request for acceptance
         request = pb.SubscriptionRequest(reporting_period_ms=node.tick_ms)
         await self._write(pb.RicMessage(subscription=request))
@@ -182,6 +184,8 @@ class NodeStream:
     def _shed(self, session: Session, message: pb.NodeMessage) -> None:
         metrics.SHED.inc()
         self._take_outcomes(session, message)
+        if MeasurementKind.SCORES not in session.node.capabilities.measures:
+            return
         with suppress(RefusalError):
             for group in message.indication.scores:
                 session.context.hold(object(), codec.decode_scores(group, session.node)[0])

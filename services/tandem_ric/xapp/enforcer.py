@@ -20,6 +20,10 @@ def _node_wide(evidence: Evidence | None) -> object:
     return evidence and (evidence.is_silent, evidence.control, evidence.pin)
 
 
+def _written(policy: Policy) -> tuple[int, str, str]:
+    return policy.record.revision, policy.record.updated_at, policy.key
+
+
 class Enforcer:
     """Told of each change in policies, nodes or evidence, it touches only what that can affect.
 
@@ -49,7 +53,14 @@ class Enforcer:
         evidence = {
             node.node_id: found for node, _ in covered if (found := self._evidence_on(node.node_id))
         }
-        return self.network.objection(policy) or judge(policy, covered, evidence)
+        return self._objection(policy) or judge(policy, covered, evidence)
+
+    def _objection(self, policy: Policy) -> Verdict | None:
+        """Say why no node is given a policy. Of stored ones that overlap, the newest holds."""
+        newest = max([policy, *self._book.rivals(policy)], key=_written)
+        if newest is not policy:
+            return Verdict("OTHER_REASON", f"{newest.name} is newer, and sets the same")
+        return self.network.objection(policy)
 
     def _evidence_on(self, node_id: str) -> Evidence | None:
         session = self._sessions.get(node_id)
@@ -64,11 +75,15 @@ class Enforcer:
         self._pending.add(policy.key)
 
     def policies_changed(self, changes: list[Change]) -> None:
+        versions = [policy for change in changes for policy in change if policy]
+        rivals = {other.key: other for policy in versions for other in self._book.rivals(policy)}
         for old, new in changes:
             if old and not new:
                 self._reasons.pop(old.key, None)
             for statement in old.statements if old else ():
                 self.names.pop(statement, None)
+        # Rivals may have equal statements, so their names are written again too.
+        changes = [*changes, *((policy, policy) for policy in rivals.values())]
         for _, new in changes:
             if new:
                 self.names |= {s: (new.key, index) for index, s in enumerate(new.statements)}
@@ -94,7 +109,7 @@ class Enforcer:
         keys |= {policy.key for policy in self._near(changed)}
         for policy in filter(None, map(self._book.policies.get, keys)):
             covered = self.network.covered_by(policy)
-            self._note(policy, self.network.objection(policy) or judge(policy, covered, evidence))
+            self._note(policy, self._objection(policy) or judge(policy, covered, evidence))
 
     def _near(self, nodes: Iterable[NodeInfo | None]) -> list[Policy]:
         """Return the policies that may concern any of these nodes."""
@@ -105,7 +120,7 @@ class Enforcer:
         wanted: defaultdict[Session, dict[Statement, bool]] = defaultdict(dict)
         pinned_nodes = set()
         for old, new in changes:
-            objection = self.network.objection(new) if new else None
+            objection = self._objection(new) if new else None
             if new and objection:
                 self._reasons.setdefault(new.key, objection.reason)  # a first status is no change
                 self._note(new, objection)
@@ -132,7 +147,7 @@ class Enforcer:
         return [s for node, _ in covered if (s := self._sessions.get(node.node_id))]
 
     def _note(self, policy: Policy, verdict: Verdict) -> None:
-        if verdict.is_provisional:
+        if verdict.is_pending:
             self._pending.add(policy.key)
             return
         # A policy that was accepted is taken to be enforced until its subscriber hears otherwise.

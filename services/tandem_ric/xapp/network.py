@@ -10,6 +10,9 @@ from tandem_ric.interfaces.a1.signals import ControlSignal
 from tandem_ric.xapp.policy import Policy
 from tandem_ric.xapp.status import Coverage, Verdict, unsupported, verdict_on
 
+# The user-plane latency that NR is designed to reach at best (3GPP TR 38.913, 7.5).
+_LEAST_MS = 0.5
+
 
 class Network:
     def __init__(self) -> None:
@@ -72,6 +75,9 @@ class Network:
         if not (covered := self.within(policy.scope)):
             return Verdict("SCOPE_NOT_APPLICABLE", self._why_out_of_scope(policy.scope))
         for sla in policy.statements:
+            if isinstance(sla, Sla) and sla.metric is Metric.DELAY and sla.threshold < _LEAST_MS:
+                why = f"no cell's delay is below {_LEAST_MS} ms, so none of this policy is applied"
+                return Verdict("STATEMENT_NOT_APPLICABLE", why)
             if isinstance(sla, Sla) and sla.metric is Metric.THROUGHPUT:
                 peaks_kbps = np.hstack([n.peak_kbps(sla.direction)[cells] for n, cells in covered])
                 most_kbps = peaks_kbps.sum() if sla.pooled else peaks_kbps.min()

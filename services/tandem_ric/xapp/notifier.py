@@ -67,6 +67,12 @@ class Notifier:
             sender.task.cancel()  # it may be waiting for a subscriber that no longer answers
         self._senders[key] = _Sender(url, asyncio.create_task(self._deliver(key)))
 
+    def forget(self, key: str) -> None:
+        """Drop what waits for a policy that is gone, so that none of that id hears it later."""
+        self._newest.pop(key, None)
+        if sender := self._senders.pop(key, None):
+            sender.task.cancel()
+
     async def _deliver(self, key: str) -> None:
         body, back_off_s = None, iter(_BACK_OFF_S)
         while (url := self._destination_of(key)) and (body or key in self._newest):

@@ -74,7 +74,7 @@ class Replication:
         return [(*names[s], part) for s, part in parts.items() if s in names]
 
     def _parts_in(self, replica: Replica, node_id: str) -> dict[Statement, Part]:
-        """Leave out a part for a version of its policy that only one of the two replicas has."""
+        """Leave out a part for a policy whose newest version that replica has yet to read."""
         revision, policies = replica.evidence[node_id].revision, self._ric.book.policies
         return {
             statement: part

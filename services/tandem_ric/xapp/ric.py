@@ -3,11 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 
+from tandem_ric.core.capabilities import ControlKind
 from tandem_ric.core.controller import Controller
 from tandem_ric.core.messages import Cause, RefusalError
-from tandem_ric.core.radio.oracle import Oracle
+from tandem_ric.core.radio.oracle import Oracle, allocate
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.core.slicing.pooling import Pool
 from tandem_ric.core.slicing.rules import Slicer
@@ -17,6 +19,7 @@ from tandem_ric.interfaces.a1.signals import round_json
 from tandem_ric.interfaces.a1.status import Reason, status_json
 from tandem_ric.interfaces.http.caller import Caller
 from tandem_ric.interfaces.sdl import Sdl
+from tandem_ric.interfaces.sdl.roster import LIFETIME_S
 from tandem_ric.interfaces.security import Security
 from tandem_ric.xapp.book import PolicyBook
 from tandem_ric.xapp.enforcer import Enforcer
@@ -26,12 +29,13 @@ from tandem_ric.xapp.policy import Policy
 from tandem_ric.xapp.session import Session
 from tandem_ric.xapp.signal_desk import SignalDesk
 from tandem_ric.xapp.status import Verdict
-from tandem_ric.xapp.store import PolicyStore
+from tandem_ric.xapp.store import Change, PolicyStore
 
 log = logging.getLogger(__name__)
 
 MAX_CELLS_SERVED = 20_000
 _REMEMBERED_DEPARTURES = 100
+_LOOK_S = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,13 +72,24 @@ class Ric:
         self.enforcer = Enforcer(self.book, self.sessions, self._status_changed)
         self.desk = SignalDesk(self.sessions, self.enforcer.network)
         self.store = PolicyStore(
-            sdl, self.book, choices.standard_probability, self.enforcer.policies_changed
+            sdl, self.book, choices.standard_probability, self._policies_changed
         )
         self.models = ModelStore(sdl, self._swap_model)
         self.notifier = Notifier(caller, security, self._destination)
 
     def make_slicer(self) -> Slicer:
         return self._choices.make_slicer(self.models.model)
+
+    async def wait_for_cells_of(self, node: NodeInfo) -> None:
+        """Wait a while for a node that has these cells to leave, unless it is known to report."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LIFETIME_S + 1):
+                while taken := self.enforcer.network.taken_cell(node):
+                    holder = self.sessions.get(taken[1])
+                    tick = holder and holder.context.tick
+                    await asyncio.sleep(_LOOK_S)
+                    if holder and holder.context.tick != tick:
+                        return
 
     def check_room_for(self, node: NodeInfo) -> None:
         """Raise `RefusalError` if the node cannot be served beside the others."""
@@ -95,6 +110,9 @@ class Ric:
         controller.on_fault = lambda fault, error: log.error(
             "node %s: %s, so a built-in rule decides", node.node_id, fault, exc_info=error
         )
+        takes_shares = ControlKind.UE_SHARES in node.capabilities.controls
+        if self._choices.oracle is not allocate and not takes_shares:
+            log.warning("node %s lacks UE_SHARES, so --oracle has no effect there", node.node_id)
         session = Session(controller, setup, dialled_at_us)
         self.sessions[node.node_id] = session
         self.enforcer.nodes_changed({node.node_id: node})
@@ -153,6 +171,12 @@ class Ric:
             rounds = [round_json(*entry) for entry in session.signals.reports_after(after)]
             status |= {"session": session.presence.session, "rounds": rounds}
         return status
+
+    def _policies_changed(self, changes: list[Change]) -> None:
+        for old, new in changes:
+            if old and not new:
+                self.notifier.forget(old.key)
+        self.enforcer.policies_changed(changes)
 
     def _destination(self, key: str) -> str | None:
         if policy := self.book.policies.get(key):

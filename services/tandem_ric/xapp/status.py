@@ -21,12 +21,7 @@ class Verdict(NamedTuple):
 
     reason: Reason | None
     explanation: str
-    lapse: Lapse | None = None
-
-    @property
-    def is_provisional(self) -> bool:
-        """Whether all that is missing is a node's first report, or an answer that is not due."""
-        return self.lapse in (Lapse.UNREPORTED, Lapse.PENDING)
+    is_pending: bool = False  # all that is missing is an answer that is not due yet
 
 
 def evidence_of(session: Session, names: Names, revision: int) -> Evidence:
@@ -57,7 +52,7 @@ def unsupported(policy: Policy, node: NodeInfo) -> NotApplied | None:
 def verdict_on(node_id: str, fault: NotApplied) -> Verdict:
     is_unsupported = fault.lapse is Lapse.UNSUPPORTED
     reason: Reason = "STATEMENT_NOT_APPLICABLE" if is_unsupported else "OTHER_REASON"
-    return Verdict(reason, f"node {node_id!r} {fault.why}", fault.lapse)
+    return Verdict(reason, f"node {node_id!r} {fault.why}", fault.lapse is Lapse.PENDING)
 
 
 def _fault(policy: Policy, node: NodeInfo, evidence: Evidence | None) -> NotApplied | None:

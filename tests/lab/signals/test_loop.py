@@ -14,7 +14,7 @@ from tandem_ric.traces import synthetic_traces
 
 @pytest.fixture(scope="module")
 def course():
-    return Course(synthetic_traces(0).traces, range(4), load=1.5, rounds=100)
+    return Course(synthetic_traces(0).traces, range(4), load=2.5, rounds=100)
 
 
 @pytest.fixture(scope="module")

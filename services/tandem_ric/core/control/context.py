@@ -137,7 +137,7 @@ class NodeContext:
         if isinstance(outcome.request, Signal):
             self._signal_evidence.on_outcome(outcome.request, outcome, self.tick)
         else:
-            self._control_evidence.on_outcome(outcome.request, outcome)
+            self._control_evidence.on_outcome(outcome.request, outcome, self.controller.objectives)
             self.controller.tally.refused_controls += outcome.cause is not None
 
     def on_signal_read(self) -> None:

@@ -10,7 +10,7 @@ from tandem_ric.core.usage import Usage
 
 # A node may round PRBs to whole percents of the cell, as RRM policy ratios are (TS 28.541).
 _PRB_ROUNDING = 0.01
-# A rate counts as above its limit beyond this factor, as a mean over this many ticks.
+# A measurement counts as above its limit beyond this factor, as a mean over this many ticks.
 _RATE_TOLERANCE = 1.1
 _SPAN_TICKS = 10
 
@@ -20,7 +20,8 @@ def deviation(
 ) -> str | None:
     """Say how `applied` falls short of `asked` in what a statement depends on, if it does."""
     slack = np.maximum(_PRB_ROUNDING * node.prbs[place.direction, place.cells], 1)
-    is_short = applied.quota_prbs[place] < asked.prioritised_prbs[place] - slack
+    shared = 0 if asked.shared_prbs is None else asked.shared_prbs[place]
+    is_short = applied.quota_prbs[place] < asked.quota_prbs[place] - shared - slack
     match statement:
         case Sla():
             faults = {"a smaller quota": is_short}
@@ -29,7 +30,7 @@ def deviation(
             faults = {"a higher rate limit": ~(own[place] <= _RATE_TOLERANCE * wanted[place])}
         case Allocation():
             is_lent = applied.dedicated_prbs[place] < asked.dedicated_prbs[place] - slack
-            most_prbs = np.maximum(applied.max_prbs, applied.quota_prbs)[place]
+            most_prbs = np.maximum(applied.max_prbs[place], applied.quota_prbs[place])
             is_other = applied.scheduler[place] != asked.scheduler[place]
             faults = {
                 "a smaller quota": is_short & (statement.min_percent > 0),
@@ -41,36 +42,48 @@ def deviation(
     return f"applies {' and '.join(found)} than it was asked to" if found else None
 
 
-class LimitMonitor:
-    """Compares served rates with the limits of accepted controls, over spans of 10 ticks.
+def _kind_of_limit(statement: Statement) -> int | None:
+    """Return the row of `LimitMonitor` for the upper bound that a statement sets, if it has one."""
+    if isinstance(statement, RateLimit):
+        return int(statement.pooled)
+    return 2 if isinstance(statement, Allocation) and statement.max_percent < 100 else None
 
-    Arrays have shape (2, 2, C, S): limits on each UE first, then limits on the slice.
+
+class LimitMonitor:
+    """Compares measurements with the upper bounds of accepted controls, over spans of 10 ticks.
+
+    Arrays have shape (3, 2, C, S): for each UE's rate, the slice's rate, and the slice's PRBs.
     """
 
     def __init__(self, node: NodeInfo) -> None:
-        self._excess_kbps, self._limit_kbps = np.zeros((2, 2, *node.shape))
-        self._exceeded = np.zeros((2, *node.shape), dtype=bool)
+        self._excess, self._limit = np.zeros((2, 3, *node.shape))
+        self._exceeded = np.zeros((3, *node.shape), dtype=bool)
+        self._slack_prbs = np.maximum(_PRB_ROUNDING * node.prbs, 1)[..., None]
         self._ticks = 0
         self.any_exceeded = False
 
-    def restart(self) -> None:
-        """Leave out the span so far, which ran under other limits."""
-        self._excess_kbps[:] = self._limit_kbps[:] = self._ticks = 0
+    def start_anew(self, statement: Statement, place: Place) -> None:
+        """Forget what was measured before this statement was in force."""
+        if (kind := _kind_of_limit(statement)) is not None:
+            at = kind, *place
+            self._excess[at], self._exceeded[at] = -np.inf, False
 
     def add(self, usage: Usage, control: Control) -> None:
-        members = usage.links.members
-        above_kbps = usage.indication.served_kbps - members.spread(control.max_ue_kbps)
-        self._excess_kbps[0] += members.total(np.fmax(above_kbps, 0))
-        self._excess_kbps[1] += usage.served_kbps - control.max_slice_kbps
-        self._limit_kbps += (control.max_ue_kbps, control.max_slice_kbps)
+        members, indication = usage.links.members, usage.indication
+        above_kbps = indication.served_kbps - members.spread(control.max_ue_kbps)
+        self._excess[0] += members.total(np.fmax(above_kbps, 0))
+        self._excess[1] += usage.served_kbps - control.max_slice_kbps
+        self._excess[2] += np.fmax(indication.used_prbs - control.max_prbs - self._slack_prbs, 0)
+        self._limit += (control.max_ue_kbps, control.max_slice_kbps, control.max_prbs)
         self._ticks += 1
         if self._ticks == _SPAN_TICKS:
-            self._exceeded = self._excess_kbps > (_RATE_TOLERANCE - 1) * self._limit_kbps
+            self._exceeded = self._excess > (_RATE_TOLERANCE - 1) * self._limit
             self.any_exceeded = bool(self._exceeded.any())
-            self.restart()
+            self._excess[:] = self._limit[:] = self._ticks = 0
 
     def excess(self, statement: Statement, place: Place) -> str | None:
-        """Say so if the statement is a limit that the last span exceeded."""
-        if isinstance(statement, RateLimit) and self._exceeded[int(statement.pooled), *place].any():
-            return f"accepts the {statement.subject}, but its measured rates exceed it"
+        """Say so if the statement sets a bound that the last span exceeded."""
+        kind = _kind_of_limit(statement)
+        if kind is not None and self._exceeded[kind, *place].any():
+            return f"accepts the {statement.subject}, but its measurements exceed it"
         return None

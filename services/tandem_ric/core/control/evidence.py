@@ -1,6 +1,6 @@
 """What a node's answers and measurements show about the controls and signals that it was sent."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from tandem_ric.core.arrays import Ints
 from tandem_ric.core.control.deviations import LimitMonitor, deviation
 from tandem_ric.core.messages import Control, ControlOutcome, Indication, Signal
 from tandem_ric.core.slicing.objectives import Objectives
-from tandem_ric.core.slicing.statements import RateLimit, Statement
+from tandem_ric.core.slicing.statements import Statement
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.core.usage import Usage
 
@@ -21,10 +21,9 @@ _UNANSWERED_TICKS = 10
 class Lapse(IntEnum):
     """The kinds of reason for which something is not known to be applied, the worst last."""
 
-    UNREPORTED = 0  # the node has only just connected
-    PENDING = 1  # its answer is not due yet
-    FAILED = 2
-    UNSUPPORTED = 3
+    PENDING = 0  # the node's answer is not due yet
+    FAILED = 1
+    UNSUPPORTED = 2
 
 
 class NotApplied(NamedTuple):
@@ -56,8 +55,6 @@ class _Answers:
             self._last = NotApplied(Lapse.FAILED, why)
 
     def fault(self, tick: int) -> NotApplied | None:
-        if tick < 0 and self._last is PENDING:
-            return NotApplied(Lapse.UNREPORTED, "has not reported yet")
         if self._owed_since_tick is not None and tick - self._owed_since_tick > _UNANSWERED_TICKS:
             return NotApplied(Lapse.FAILED, f"does not answer {self._noun}s")
         return self._last
@@ -76,6 +73,7 @@ class ControlEvidence:
         self._limits = LimitMonitor(node)
         self._unconfirmed: dict[Statement, int] = {}  # by the last tick whose control lacks it
         self._accepted: ControlOutcome | None = None
+        self._shortfalls: dict[Statement, NotApplied] | None = None  # until they are asked for
         self._tick = -1
 
     def on_amended(self, withdrawn: Iterable[Statement], added: Iterable[Statement]) -> None:
@@ -88,20 +86,22 @@ class ControlEvidence:
         if is_sent:
             self._answers.on_sent(tick)
 
-    def on_outcome(self, request: Control, outcome: ControlOutcome) -> None:
+    def on_outcome(self, request: Control, outcome: ControlOutcome, objectives: Objectives) -> None:
         self._answers.on_outcome(outcome)
         if outcome.cause:
             return
-        self._accepted = outcome
+        self._accepted, self._shortfalls = outcome, None
         if self._unconfirmed:
             earlier = self._unconfirmed
             self._unconfirmed = {s: tick for s, tick in earlier.items() if tick >= request.tick}
-            if any(isinstance(s, RateLimit) for s in earlier.keys() - self._unconfirmed.keys()):
-                self._limits.restart()
+            for statement in earlier.keys() - self._unconfirmed.keys():
+                self._limits.start_anew(statement, objectives.places[statement])
 
     def on_usage(self, usage: Usage, objectives: Objectives) -> None:
-        if objectives.any_limit and self._accepted and isinstance(self._accepted.request, Control):
-            self._limits.add(usage, self._accepted.request)
+        request = self._accepted and self._accepted.request
+        if (objectives.any_limit or objectives.any_maximum) and isinstance(request, Control):
+            self._limits.add(usage, request)
+            self._shortfalls = None
 
     def fault(self) -> NotApplied | None:
         """Return what keeps every statement from being applied, if anything does."""
@@ -109,18 +109,20 @@ class ControlEvidence:
 
     def faults(self, objectives: Objectives) -> dict[Statement, NotApplied]:
         """Return the statements that are not applied although the node accepts controls."""
-        faults = dict.fromkeys(self._unconfirmed, PENDING)
+        if self._shortfalls is None:
+            self._shortfalls = dict(self._find_shortfalls(objectives))
+        return self._shortfalls | dict.fromkeys(self._unconfirmed, PENDING)
+
+    def _find_shortfalls(self, objectives: Objectives) -> Iterator[tuple[Statement, NotApplied]]:
         asked, applied = self._accepted[:2] if self._accepted else (None, None)
-        is_changed = isinstance(asked, Control) and isinstance(applied, Control)
-        if not is_changed and not self._limits.any_exceeded:
-            return faults
+        if not (applied or self._limits.any_exceeded):
+            return
         for statement, place in objectives.places.items():
             why = self._limits.excess(statement, place)
             if isinstance(asked, Control) and isinstance(applied, Control):
                 why = deviation(statement, place, asked, applied, self._node) or why
-            if why and statement not in faults:
-                faults[statement] = NotApplied(Lapse.FAILED, why)
-        return faults
+            if why:
+                yield statement, NotApplied(Lapse.FAILED, why)
 
 
 class SignalEvidence:

@@ -47,6 +47,4 @@ class SignalAgent:
         return replace(proposal, levels=np.clip(levels, self.lowest, self.highest).astype(np.int64))
 
     def learn(self, report: RoundReport) -> None:
-        """Learn from a report, at the last known load where the round's own is unknown."""
-        load = np.where(np.isnan(report.load), report.latest_load, report.load)
-        self.learner.learn(replace(report, load=load))
+        self.learner.learn(report.with_assumptions())

@@ -11,7 +11,7 @@ from tandem_ric.core.signals import gash
 from tandem_ric.core.signals.inference import AllocationHistory
 from tandem_ric.core.signals.outliers import mean_scores
 from tandem_ric.core.signals.regions import check_region
-from tandem_ric.core.signals.rounds import Region, RoundReport, SignalSpace
+from tandem_ric.core.signals.rounds import ASSUMED_LOAD, Region, RoundReport, SignalSpace
 from tandem_ric.core.topology import Direction, NodeInfo
 from tandem_ric.core.usage import Unknown, Usage
 
@@ -21,8 +21,6 @@ REMEMBERED_ROUNDS = 64
 RECENCY = 0.9
 # Inferred demand falls with the signal, so there the expected load follows it only at this rate.
 INFERRED_RATE = 0.3
-# A cell whose load has never been known is learned at this one throughout, as if it had no context.
-_ASSUMED_LOAD = 1.0
 # What makes a cell's wanted load, offered load and backlog unknown.
 _LOAD_UNKNOWN = Unknown.WANTED | Unknown.OFFERED | Unknown.CQI
 _UNKNOWN = (_LOAD_UNKNOWN, _LOAD_UNKNOWN, Unknown.BUFFER | Unknown.CQI)
@@ -104,7 +102,6 @@ class Ledger:
         self._region: Region | None = None
         self._open_round: _Round | None = None
         self._backlog, self._expected = np.zeros(space[:2]), np.full(space[:2], np.nan)
-        self._latest_load = np.full(space[:2], _ASSUMED_LOAD)
         self._no_cuts = np.zeros((*space, space.levels)), np.zeros(space)
         self._shrunk = gash.Shrunk(*self._no_cuts, None)
 
@@ -152,9 +149,9 @@ class Ledger:
         if usage.indication.demand:
             for report in reports:
                 is_known = ~np.isnan(report.load).any(axis=1)
-                score, load = np.where(is_known, report.score, np.nan), np.nan_to_num(report.load)
+                score = np.where(is_known, report.score, np.nan)
                 offered = self._rounds[report.round].loads[1]
-                self.history.learn_score(replace(report, score=score, load=load), offered)
+                self.history.learn_score(replace(report.with_assumptions(), score=score), offered)
             if ending:
                 usable = ending.steady & ending.ticks.all(axis=1)
                 self.history.learn_response(ending.levels, usable, ending.loads)
@@ -183,13 +180,13 @@ class Ledger:
         round_s, (last_load, _, queued_s) = self._node.round_ticks * self._node.tick_s, record.last
         self._backlog = np.where(np.isnan(queued_s), self._backlog, queued_s / round_s)
         record.backlog[:, 1] = self._backlog
+        np.copyto(record.backlog, np.nan, where=np.isnan(queued_s)[:, None])
         wanted, offered = record.loads
         told = RECENCY * last_load + (1 - RECENCY) * wanted + self._backlog
         arrived = offered + self._backlog
         inferred = self._expected + INFERRED_RATE * (arrived - self._expected)
         load = np.where(record.inferred, np.where(np.isnan(inferred), arrived, inferred), told)
         self._expected = np.where(record.ticks > 0, load, self._expected)
-        self._latest_load = np.nan_to_num(self._expected, nan=_ASSUMED_LOAD)
         self._open_round = None
 
     def _report(self, scores: Scores) -> RoundReport:
@@ -200,7 +197,7 @@ class Ledger:
             record.levels,
             np.where(record.steady, mean, np.nan),
             record.load,
-            self._latest_load,
+            self._expected,
             np.minimum(count / np.maximum(record.ues, 1), 1),
             record.backlog.copy(),
             *self._shrunk[:2],
@@ -211,8 +208,10 @@ class Ledger:
         region, self._region = self._region, None
         self._shrunk = gash.Shrunk(*self._no_cuts, None)
         if region:
-            ranges = self.history.ranges(self._latest_load)
-            self._shrunk = gash.shrink(region, self._latest_load, ranges, self._node.round_ticks)
+            load = np.nan_to_num(self._expected, nan=ASSUMED_LOAD)
+            self._shrunk = gash.shrink(
+                region, load, self.history.ranges(load), self._node.round_ticks
+            )
         if all(report.round != number for report in reports):
             reports.append(self._report(Scores(number, np.zeros(0, dtype=np.int64), np.zeros(0))))
         *late, closing = sorted(reports, key=lambda report: report.round == number)

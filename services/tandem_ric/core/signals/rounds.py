@@ -1,11 +1,14 @@
 """What the rApp and the xApp tell each other once a round, and what a learner is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
 from tandem_ric.core.arrays import Arrays, Bools, Floats, Ints
+
+# A cell whose load has never been known is learned at this one throughout, as if it had no context.
+ASSUMED_LOAD = 1.0
 
 
 class SignalSpace(NamedTuple):
@@ -52,12 +55,13 @@ class Proposal:
 class RoundReport:
     """Scores of one round. A round is reported again if more of its scores arrive late.
 
+    Loads and backlogs that are unknown are NaN. A learner is given `with_assumptions`.
+
     Attributes:
         levels: The signal that was in force, shape (C, K).
         score: The mean of the scores that this report covers, NaN if none, shape (C,).
         load: PRBs wanted before the signal over capacity, the round's mean, shape (C, K).
-            Where demand is not told, it is the load that was expected as the round began. It is
-            NaN if it is unknown; a learner is given `latest_load` in its place.
+            Where demand is not told, it is the load that was expected as the round began.
         latest_load: The load to expect after the newest round, its queues included.
         coverage: The share of the cell's UEs that `score` speaks for, shape (C,).
         backlog: Queued data as the round began and as it ended, in rounds of the whole capacity,
@@ -78,6 +82,14 @@ class RoundReport:
     cut_precision: Floats
     cut_moment: Floats
     region: Region | None = None
+
+    def with_assumptions(self) -> Self:
+        """Return the report with the last known load, and no backlog, where those are unknown."""
+        latest_load = np.nan_to_num(self.latest_load, nan=ASSUMED_LOAD)
+        load = np.where(np.isnan(self.load), latest_load, self.load)
+        return replace(
+            self, load=load, latest_load=latest_load, backlog=np.nan_to_num(self.backlog)
+        )
 
     @classmethod
     def plain(cls, space: SignalSpace, number: int, levels: Ints, score: Floats) -> Self:

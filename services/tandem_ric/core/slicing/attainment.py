@@ -5,6 +5,7 @@ import numpy as np
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 from tandem_ric.core.radio.link import PACKET_KBIT
 from tandem_ric.core.slicing.fulfilment import SlaRecord
+from tandem_ric.core.slicing.headroom import Headroom
 from tandem_ric.core.slicing.objectives import Objectives
 from tandem_ric.core.slicing.pooling import WindowRates
 from tandem_ric.core.slicing.statements import Metric, Sla, Statement
@@ -144,6 +145,7 @@ class Attainment:
         self.record = SlaRecord(shape)
         self.windows, self.met = self.record.windows, self.record.met
         self.need_prbs = np.zeros(shape)
+        self.headroom = Headroom(shape[1:])
         self._history = np.zeros((3, *shape))
         self.coverage, self.log_multiplier, self._ended = self._history
         self._tick = -1
@@ -174,8 +176,10 @@ class Attainment:
         goals, tick = self.objectives, usage.indication.tick
         self.closed, self.judged, self.any_closed = self._none, self._none, False
         if tick > self._tick + 1:
-            is_past = tick // goals.window_ticks > self._tick // goals.window_ticks
-            self._close(is_past & (self._ticks > 0))
+            window, is_open = tick // goals.window_ticks, self._ticks > 0
+            passed = window - (self._tick + 1) // goals.window_ticks
+            self._close((passed > 0) & is_open)
+            self.record.add_lost(np.maximum(passed - is_open, 0) * (self._ended > 0))
         self._tick = tick
         ends, any_ends = _add_tick(
             (self.open_window, self._unknown),

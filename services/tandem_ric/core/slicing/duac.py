@@ -6,11 +6,17 @@ from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.core.slicing.attainment import Attainment
 from tandem_ric.core.slicing.features import BIDS_PER_PRIORITY, Observation, observe
 from tandem_ric.core.slicing.model import BASE_MARGIN, BID, MARGIN, SCHEDULERS, Model
-from tandem_ric.core.slicing.objectives import Objectives
-from tandem_ric.core.slicing.rules import BEST_EFFORT_SCHEDULER, Claims, no_claims, with_later
+from tandem_ric.core.slicing.rules import (
+    BEST_EFFORT_SCHEDULER,
+    Claims,
+    no_claims,
+    with_headroom,
+    with_later,
+)
 from tandem_ric.core.usage import Usage
 
 _FIRST_SCHEDULER = SCHEDULERS.start
+_LEAD = 0.5  # bids move a rank by less than this
 
 
 @kernel
@@ -31,21 +37,21 @@ def _claims(
     return prbs.reshape(shape), rank.reshape(shape), scheduler.reshape(shape)
 
 
-def claims_from(seen: Observation, actions: Floats, usage: Usage, goals: Objectives) -> Claims:
+def claims_from(seen: Observation, actions: Floats, usage: Usage, attainment: Attainment) -> Claims:
     """Turn actions (N, ACTION_SIZE) into claims of shape (2, C, S).
 
     An action of zeros claims the base margin at the base rank, with round robin. A slice with two
     SLAs of one precedence takes the better rank, and the larger claim with its scheduler.
     """
-    shape = usage.node.shape
+    shape, goals = usage.node.shape, attainment.objectives
     if goals.later is None:
-        return Claims(*_claims(seen, actions, shape))
+        return with_headroom(Claims(*_claims(seen, actions, shape)), usage, attainment, _LEAD)
     is_later = goals.later.take(seen.entry)
     first, later = (
         Claims(*_claims(Observation._make(rows[own] for rows in seen), actions[own], shape))
         for own in (~is_later, is_later)
     )
-    return with_later(first, later, usage, goals)
+    return with_later(with_headroom(first, usage, attainment, _LEAD), later, usage, goals)
 
 
 class Duac:
@@ -58,4 +64,4 @@ class Duac:
         if not attainment.objectives.any_sla:
             return no_claims(usage.node.shape)
         seen = observe(usage, attainment)
-        return claims_from(seen, self._model.act(seen.features), usage, attainment.objectives)
+        return claims_from(seen, self._model.act(seen.features), usage, attainment)

@@ -52,8 +52,7 @@ class Observation(NamedTuple):
         features: Shape (N, F).
         entry: Each agent's flat index into the SLA arrays of shape (metrics, 2, C, S).
         cell: Its flat index into (2, C).
-        steady_prbs: What its SLA takes in a tick at the present CQI; the priority rule's claim.
-        base_prbs: What it takes in each tick from now on, given how the window has gone.
+        base_prbs: What its SLA takes in each tick from now on, given how the window has gone.
         scale_prbs: What its margin is a part of.
         base_rank: Its precedence, less its base bid: log weight per PRB, as in a greedy knapsack.
     """
@@ -61,7 +60,6 @@ class Observation(NamedTuple):
     features: Floats
     entry: Ints
     cell: Ints
-    steady_prbs: Floats
     base_prbs: Floats
     scale_prbs: Floats
     base_rank: Floats
@@ -125,7 +123,7 @@ def _observe(
     traffic: tuple[Floats, Floats],
     channel: tuple[Floats, Floats, Ints],
     node: tuple[Ints, Floats, int, int],
-) -> tuple[Floats, Ints, Ints, Floats, Floats, Floats, Floats]:
+) -> tuple[Floats, Ints, Ints, Floats, Floats, Floats]:
     threshold, probability, precedence, log_weight = slas
     window_ticks, open_window, sla_need_prbs = windows
     need_prbs, offered_kbps = traffic
@@ -135,7 +133,7 @@ def _observe(
 
     count = np.count_nonzero(probability)
     features, entry = np.empty((count, _NUM_FEATURES)), np.empty(count, dtype=np.int64)
-    steady, base, scale, rank, weight = np.empty((5, count))
+    base, scale, rank, weight = np.empty((4, count))
     row = 0
     for d, c in np.ndindex(directions, cells):
         first, prbs = row, float(capacity[d, c])
@@ -151,8 +149,7 @@ def _observe(
             rate = max(float(kbps_per_prb[own]), float(rate_table[d, 0]))
 
             entry[row] = ((m * directions + d) * cells + c) * slices + s
-            steady[row], weight[row] = sla_need_prbs[at], log_weight[at]
-            base[row] = pace * steady[row]
+            base[row], weight[row] = pace * sla_need_prbs[at], log_weight[at]
             scale[row] = base[row] + m * _HEADROOM_SHARE * prbs
             # A delay SLA claims headroom, most of which is lent out.
             cost = (min(base[row], need_prbs[own]) if m else base[row]) / prbs * left / window
@@ -180,4 +177,4 @@ def _observe(
             rivals = slice(first, row)
             demand = need_prbs[d, c].sum() / prbs
             _add_rivals(features[rivals], base[rivals] / prbs, rank[rivals], weight[rivals], demand)
-    return features, entry, entry // slices % (directions * cells), steady, base, scale, rank
+    return features, entry, entry // slices % (directions * cells), base, scale, rank

@@ -17,21 +17,20 @@ class Fulfilment(IntEnum):
 
     MET = 0
     UNKNOWN = 1
-    AT_RISK = 2  # below its target, by no more than chance explains
+    AT_RISK = 2  # below its target, by chance or since a violation that is over
     VIOLATED = 3
 
 
 @kernel
 def _count(outcomes: Ints, counts: Floats) -> tuple[Bools, Bools]:
     """Add flat outcomes to the rows of `SlaRecord`, and return which were judged and met."""
-    windows, met, unknown, censored, streak, misses_since, windows_since = range(7)
+    windows, met, unknown, censored, streak = range(5)
     is_met = outcomes == Window.MET.value
     is_judged = is_met | (outcomes == Window.MISSED.value)
     for i, outcome in enumerate(outcomes):
         if is_judged[i]:
             counts[windows, i] += 1
-            counts[windows_since, i] += 1
-            counts[met if is_met[i] else misses_since, i] += 1
+            counts[met, i] += is_met[i]
             counts[streak, i] = 0
         elif outcome == Window.UNMEASURED.value or outcome == Window.CENSORED.value:
             counts[unknown, i] += 1
@@ -49,15 +48,19 @@ class SlaRecord:
     """
 
     def __init__(self, shape: tuple[int, ...]) -> None:
-        self._counts = np.zeros((7, *shape))
-        self.windows, self.met, self.unknown, self._censored, self._streak = self._counts[:5]
-        self._since_violation = self._counts[5:]  # misses and windows, since the last one ended
+        self._counts = np.zeros((5, *shape))
+        self.windows, self.met, self.unknown, self._censored, self._streak = self._counts
         self.violations = ViolationDetector(shape)
 
     def add(self, outcomes: Ints, target: Floats) -> None:
         """Take a `Window` for each SLA."""
         judged, met = _count(outcomes.ravel(), self._counts.reshape(len(self._counts), -1))
-        self._since_violation *= ~self.violations.update(judged, met, target)
+        self.violations.update(judged, met, target)
+
+    def add_lost(self, windows: Ints) -> None:
+        """Count windows of which no tick was reported."""
+        self.unknown += windows
+        self._streak += windows
 
     def forget(self, which: Bools) -> None:
         self._counts[:, which] = 0
@@ -75,12 +78,12 @@ class SlaRecord:
 
     def fulfilment(self, target: Floats) -> Ints:
         """Return a `Fulfilment` for each SLA."""
-        misses, windows = self._since_violation
+        attained = self.attained(target)
         states = {
             Fulfilment.UNKNOWN: self._streak >= _STALE_WINDOWS,
             Fulfilment.VIOLATED: self.violations.violated,
-            Fulfilment.AT_RISK: ratio(windows - misses, windows, empty=1) < target,
-            Fulfilment.MET: ~np.isnan(self.attained(target)),
+            Fulfilment.AT_RISK: attained < target,
+            Fulfilment.MET: attained >= target,
         }
         return np.select(list(states.values()), list(states), Fulfilment.UNKNOWN)
 

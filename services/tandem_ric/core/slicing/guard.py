@@ -80,7 +80,7 @@ class _CheckedDuac:
         seen = observe(usage, attainment)
         actions = self._model.act(seen.features)
         guard = _reasons(seen.features, actions, self._model.feature_range, seen.cell, shape[1])
-        return Claims(*claims_from(seen, actions, usage, goals)[:3], guard)
+        return Claims(*claims_from(seen, actions, usage, attainment)[:3], guard)
 
 
 def guarded_duac(model: Model | None) -> Slicer:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ric.core.arrays import Bools, Floats, Ints
+from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 from tandem_ric.core.slicing.statements import Allocation, Metric, RateLimit, Sla, Statement
 from tandem_ric.core.topology import NodeInfo
 
@@ -23,6 +23,18 @@ class Place(NamedTuple):
     direction: int
     cells: Ints
     slice: int
+
+
+@kernel
+def _next_newcomer(precedence: Floats, admitted: Ints) -> Floats:
+    found = np.full(precedence.shape, np.inf)
+    for m, d, c, s in np.ndindex(precedence.shape):
+        own = precedence[m, d, c, s]
+        if own < np.inf:
+            for n, t in np.ndindex(precedence.shape[0], precedence.shape[3]):
+                if precedence[n, d, c, t] > own and admitted[n, d, c, t] > admitted[m, d, c, s]:
+                    found[m, d, c, s] = min(found[m, d, c, s], precedence[n, d, c, t])
+    return found
 
 
 def _is_summed(statement: Statement) -> bool:
@@ -100,6 +112,7 @@ class Objectives:
         self.has_sla = self.probability > 0
         self.any_sla = bool(self.has_sla.any())
         self.any_pinned = bool((self.scheduler != UNPINNED).any())
+        self.any_maximum = bool((self.max_prbs < self._node.prbs[..., None]).any())
         self.any_limit = bool(min(self.max_slice_kbps.min(), self.max_ue_kbps.min()) < np.inf)
 
     @cached_property
@@ -117,6 +130,23 @@ class Objectives:
         """Which SLAs come after another of their own slice, or None if none does."""
         later: Bools = self.has_sla & (self.precedence > self.precedence.min(axis=0))
         return later if later.any() else None
+
+    @cached_property
+    def next_newcomer(self) -> Floats:
+        """For each SLA, the best precedence of those in its cell that were admitted after it and
+        are served after it; infinite if there is none.
+        """
+        return _next_newcomer(self.precedence, self.admitted)
+
+    @cached_property
+    def slice_newcomer(self) -> Floats:
+        """The best `next_newcomer` of each slice's SLAs."""
+        best: Floats = self.next_newcomer.min(axis=0)
+        return best
+
+    @cached_property
+    def any_newcomer(self) -> bool:
+        return bool(np.isfinite(self.next_newcomer).any())
 
     def _write(self, statement: Statement, place: Place) -> None:
         match statement:

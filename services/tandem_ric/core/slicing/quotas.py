@@ -57,6 +57,35 @@ def floor_prbs(min_prbs: Ints, max_prbs: Ints, ue_count: Ints, capacity: Ints) -
 
 
 @kernel
+def join_claims(
+    first: tuple[Floats, Floats],
+    later: tuple[Floats, Floats],
+    ratios: tuple[Ints, Ints],
+    cells: tuple[Ints, Ints],
+) -> Floats:
+    """Raise first claims towards later ones, by what would be left at the later rank.
+
+    Args:
+        first, later: PRBs and ranks, shape (2, C, S) each.
+        ratios, cells: The minimum and maximum PRBs; the UE counts and capacity.
+    """
+    (min_prbs, max_prbs), (ue_count, capacity), slices = ratios, cells, first[0].shape[2]
+    low, joined = floor_prbs(min_prbs, max_prbs, ue_count, capacity), first[0].copy()
+    ask, rank = np.empty(2 * slices), np.empty(2 * slices)
+    for d, c in np.ndindex(capacity.shape):
+        for s in range(slices):
+            own = min(max(float(np.ceil(first[0][d, c, s])), low[d, c, s]), max_prbs[d, c, s])
+            both = min(max(float(np.ceil(later[0][d, c, s])), own), max_prbs[d, c, s])
+            ask[s], ask[slices + s] = own - low[d, c, s], both - own
+            rank[s], rank[slices + s] = first[1][d, c, s], later[1][d, c, s]
+        for s in range(slices):
+            extra = int(_turn(ask, rank, float(capacity[d, c] - low[d, c].sum()), slices + s))
+            if extra > 0:
+                joined[d, c, s] = low[d, c, s] + ask[s] + extra
+    return joined
+
+
+@kernel
 def settle(
     claim_prbs: Floats, rank: Floats, fair_prbs: Floats, bounds: tuple[Ints, Ints], capacity: Ints
 ) -> Ints:

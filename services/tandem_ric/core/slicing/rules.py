@@ -10,13 +10,15 @@ from tandem_ric.core.arrays import Floats, Ints, kernel, ratio
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.attainment import Attainment
 from tandem_ric.core.slicing.objectives import Objectives
-from tandem_ric.core.slicing.quotas import floor_prbs, serve_in_turn
+from tandem_ric.core.slicing.quotas import join_claims
 from tandem_ric.core.usage import Usage
 from tandem_ric.errors import PluginError
 
 # Proportional fair carries more, but makes a UE wait out its fades, which costs its user more.
 BEST_EFFORT_SCHEDULER = Scheduler.ROUND_ROBIN
 _NUM_SCHEDULERS = len(Scheduler)
+# The rule ranks an SLA ahead of its precedence by σ, so this is ahead of all of one precedence.
+_RULE_LEAD = 1 + 1e-6
 
 
 class Guard(IntEnum):
@@ -90,19 +92,23 @@ def check_claims(claims: Claims, shape: tuple[int, ...]) -> None:
 
 
 def with_later(first: Claims, later: Claims, usage: Usage, goals: Objectives) -> Claims:
-    """Join the claims of slices' first SLAs with those of their `Objectives.later` ones.
+    """Join slices' claims with further ones of a later rank, such as of `Objectives.later` SLAs.
 
-    A slice has one rank, which its later SLA must not gain by. So that SLA adds only what would
-    be left for it at its own rank.
+    A slice has one rank, which its further claim must not gain by. So that claim adds only what
+    would be left for it at its own rank.
     """
-    capacity, slices = usage.node.prbs, first.prbs.shape[2]
-    low = floor_prbs(goals.min_prbs, goals.max_prbs, usage.indication.ue_count, capacity)
-    own = np.clip(np.ceil(first.prbs), low, goals.max_prbs)
-    both = np.clip(np.ceil(later.prbs), own, goals.max_prbs)
-    asks, rank = np.dstack((own - low, both - own)), np.dstack((first.rank, later.rank))
-    budget = (capacity - low.sum(axis=2)).astype(np.float64)
-    extra = np.floor(serve_in_turn(asks, rank, budget)[..., slices:])
-    return first._replace(prbs=np.where(extra > 0, own + extra, first.prbs))
+    ratios, cells = (goals.min_prbs, goals.max_prbs), (usage.indication.ue_count, usage.node.prbs)
+    return Claims(join_claims(first[:2], later[:2], ratios, cells), first.rank, first.scheduler)
+
+
+def with_headroom(claims: Claims, usage: Usage, attainment: Attainment, lead: float) -> Claims:
+    """Add the headroom that SLAs keep from newcomers, at the newcomer's precedence less `lead`."""
+    goals = attainment.objectives
+    if not goals.any_newcomer:
+        return claims
+    prbs = attainment.headroom.prbs(usage, goals, attainment.protected_kbps())
+    headroom = Claims(prbs, goals.slice_newcomer - lead, claims.scheduler)
+    return with_later(claims, headroom, usage, goals)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,12 +125,13 @@ class PriorityRule:
         prbs, rank = (1 + self.margin) * attainment.need_prbs, goals.precedence - goals.probability
         scheduler = np.where(goals.has_sla.any(axis=0), self.scheduler, BEST_EFFORT_SCHEDULER)
         if goals.later is None:
-            return Claims(prbs.max(axis=0), rank.min(axis=0), scheduler)
+            claims = Claims(prbs.max(axis=0), rank.min(axis=0), scheduler)
+            return with_headroom(claims, usage, attainment, _RULE_LEAD)
         first, later = (
             Claims((prbs * own).max(axis=0), np.where(own, rank, np.inf).min(axis=0), scheduler)
             for own in (~goals.later, goals.later)
         )
-        return with_later(first, later, usage, goals)
+        return with_later(with_headroom(first, usage, attainment, _RULE_LEAD), later, usage, goals)
 
 
 class NoRic:

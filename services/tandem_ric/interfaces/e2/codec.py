@@ -293,7 +293,9 @@ def decode_outcome(message: pb.Outcome, request: Control | Signal) -> ControlOut
         for descriptor, _ in message.ListFields():
             if isinstance(asked := getattr(request, descriptor.name, None), np.ndarray):
                 dtype = _CONTROL_COLUMNS.get(descriptor.name, _INT)
-                columns[descriptor.name] = _column(message, descriptor.name, dtype, asked.shape)
+                applied = _column(message, descriptor.name, dtype, asked.shape)
+                if not np.array_equal(applied, asked):
+                    columns[descriptor.name] = applied
     except RefusalError as refusal:
         return ControlOutcome(request, cause=refusal.cause, detail=f"its answer's {refusal.detail}")
     return ControlOutcome(request, replace(request, **columns) if columns else None)  # type: ignore[arg-type]

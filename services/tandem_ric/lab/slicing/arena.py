@@ -31,7 +31,7 @@ class Arena:
 
     def step(self, actions: Floats) -> None:
         """Act on `seen` with actions (N, ACTION_SIZE), and run the tick that they govern."""
-        claims = claims_from(self.seen, actions, self._usage, self._controller.objectives)
+        claims = claims_from(self.seen, actions, self._usage, self.attainment)
         check_claims(claims, self._world.node.shape)
         self._world.cells.apply(self._controller.grant(self._usage, claims))
         self.seen = self._run_tick()

@@ -1,0 +1,54 @@
+"""An SLA on bursty traffic goes on being met once a later one claims the rest of the cell."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from support.actors import guarantee
+from support.cells import LocalCells, node_info
+from tandem_ric.core.slicing.catalogue import SLICERS
+from tandem_ric.core.slicing.model import Model
+from tandem_ric.core.slicing.statements import Metric
+from tandem_ric.models import shipped_model
+
+MODEL = Model.from_bytes(shipped_model())
+
+
+def delay(ms):
+    return replace(guarantee(1, ms), metric=Metric.DELAY)
+
+
+def windows_met(slicer, earlier, bursts_kbps, newcomer_kbps, slices=2):
+    """Return each SLA's windows of 40, once the first has had 10 to itself."""
+    cells = LocalCells(node_info(slices=slices), slicer=SLICERS[slicer](MODEL))
+    met = cells.controller.attainment.met
+    for added, windows in ((earlier, 10), (guarantee(2, newcomer_kbps, admitted=1), 40)):
+        cells.controller.amend([], [added])
+        before = met.copy()
+        for kbps in np.tile(bursts_kbps, windows):
+            cells.wanted_kbps[0, 0, 0] = kbps / 2
+            cells.run(1)
+    return (met - before)[:, 0, 0, :2].sum(axis=0).tolist()
+
+
+@pytest.mark.parametrize("slicer", ["duac", "priority"])
+@pytest.mark.parametrize(
+    ("earlier", "bursts_kbps"),
+    [
+        (guarantee(1, 8000), [18_000] * 4 + [0] * 6),
+        (guarantee(1, 4000), [0] * 8 + [19_000] * 2),
+        (delay(20), [12_000] + [0] * 9),
+        (delay(50), [16_000] * 2 + [0] * 8),
+    ],
+)
+def test_a_newcomer_leaves_room_for_an_earlier_slas_bursts(slicer, earlier, bursts_kbps):
+    assert windows_met(slicer, earlier, bursts_kbps, newcomer_kbps=39_000)[0] == 40
+
+
+@pytest.mark.parametrize("slicer", ["duac", "priority"])
+@pytest.mark.parametrize(
+    ("earlier", "bursts_kbps"), [(guarantee(1, 8000), [60_000] * 10), (delay(20), [500, 0] * 5)]
+)
+def test_no_more_is_kept_than_the_earlier_sla_has_needed(slicer, earlier, bursts_kbps):
+    assert min(windows_met(slicer, earlier, bursts_kbps, newcomer_kbps=27_000, slices=3)) >= 38
