@@ -10,7 +10,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
 )
 
 from support.cells import node_info
-from support.nodes import RemoteCells, connected, ticking
+from support.nodes import RawStream, RemoteCells, connected, ticking
 from support.policies import path, receiver, sla_target
 from support.services import A1, Redis, Site, eventually, free_ports, tandem
 from tandem_ric.errors import InputError

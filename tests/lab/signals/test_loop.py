@@ -1,4 +1,5 @@
 import importlib.util
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def test_olas_still_gains_with_wrong_ranges(course, gain, history):
 
 
 def test_fitted_table_signals_more_under_more_load(course):
-    _, table = fit_load_table(course, copies=6)
+    _, table = fit_load_table(replace(course, load=1.5, rounds=300), copies=6)
 
     assert (table[:, -3:].mean(axis=1) > table[:, :3].mean(axis=1) + 1).all()
 
