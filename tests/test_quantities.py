@@ -2,7 +2,7 @@ import re
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tandem_ric.errors import InputError
@@ -31,6 +31,7 @@ numbers = st.from_regex(r"[0-9]{1,6}(\.[0-9]{0,8}[1-9])?(e-?[0-9])?", fullmatch=
 @given(numbers, spaces, units)
 def test_a_quantity_is_read_exactly(number, space, unit):
     read, name, size = unit
+    assume(not (read is kbps and size <= 1 and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", number)))
 
     assert read("x", f"{space}{number}{space}{name}{space}") == float(Fraction(number) * size)
 
@@ -79,6 +80,10 @@ def test_any_text_is_refused_by_name_or_read_as_it_stands(noise, number, unit):
         (kbps, "2,5 Mbps", "has a comma"),
         (kbps, "1,000 kbps", "has a comma"),
         (kbps, "1.000 kbps", "decimals or thousands"),
+        (kbps, "1.024 kbps", "decimals or thousands"),
+        (kbps, "1.536kbps", "decimals or thousands"),
+        (kbps, "12.288 Kbit/s", "decimals or thousands"),
+        (kbps, "115.201 bps", "decimals or thousands"),
         (kbps, "1.000.000 bps", "separators"),
         (kbps, "1 000 kbps", "separators"),
         (kbps, "20 MB/s", "bytes"),
@@ -116,3 +121,10 @@ def test_a_refusal_names_the_field_and_the_cause(read, text, cause):
 )
 def test_a_share_is_not_rounded_onto_its_target_or_the_ends(attained, target, text):
     assert percent(attained, target) == text
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("1.024 Mbps", 1024), ("1.0240 kbps", 1.024), ("0.125 kbps", 0.125)]
+)
+def test_a_point_that_can_only_mark_decimals_is_read(text, value):
+    assert kbps("--flag", text) == value

@@ -45,7 +45,13 @@ _RATE = _Kind(
         for power, prefix in enumerate(("", "k", "m", "g", "t"), start=-1)
         for unit in ("bps", "b/s", "bit", "bit/s", "bits/s", "bit/sec", "bits/sec")
     },
-    {r"B(?![iI][tT])|(?i:byte)": "could mean bytes; rates are in bits", **_POINT_FOR_THOUSANDS},
+    {
+        r"B(?![iI][tT])|(?i:byte)": "could mean bytes; rates are in bits",
+        **_POINT_FOR_THOUSANDS,
+        # In these small units, 1.024 is far more often 1024 than a fraction.
+        r"^[1-9][0-9]{0,2}\.[0-9]{3}\s*(?i:k?b)": "has a point that could mark decimals or "
+        "thousands; leave it out for thousands, or add a 0 at the end for decimals",
+    },
 )
 _TIME = _Kind(
     "20ms",
