@@ -9,6 +9,10 @@ is_supported = $(shell $(1) -c 'import sys; sys.exit(sys.version_info < (3, 11))
 VENV_IS_SUPPORTED := $(call is_supported,$(BIN)/python)
 # A .venv without pip is completed, and one of an older Python is replaced.
 NEW_VENV := $(if $(and $(VENV_IS_SUPPORTED),$(wildcard $(BIN)/pip)),,venv)
+# That is worked out before any goal is made, so it cannot see what `make clean demo` removes.
+ifeq ($(firstword $(MAKECMDGOALS)),clean)
+NEW_VENV := venv
+endif
 
 .PHONY: demo test lint proto bench chaos clean venv
 

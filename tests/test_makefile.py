@@ -74,3 +74,17 @@ def test_a_good_venv_is_kept_and_the_demos_settings_give_way_to_args(make, tmp_p
     done = make("demo", "ARGS=--speed max", f"PYTHON={old_python(tmp_path / 'old')}")
 
     assert done.stdout.splitlines()[-1] == "10 .tandem/demo: up --speed max"
+
+
+@pytest.mark.parametrize(("target", "command"), [("demo", "tandem"), ("test", "pytest")])
+def test_a_goal_after_clean_gets_a_new_venv(make, tmp_path, target, command):
+    script(tmp_path / ".venv/bin/python", f'exec "{sys.executable}" "$@"')
+    script(tmp_path / ".venv/bin/pip", "exit 1")
+    for stamp in ("run", "dev"):
+        (tmp_path / f".venv/{stamp}.stamp").touch()
+    script(tmp_path / "new/bin" / command, "echo from the new venv")
+    python = script(tmp_path / "python", '[ "$1" = -c ] || cp -R new .venv')
+
+    done = make("clean", target, f"PYTHON={python}")
+
+    assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "from the new venv")
