@@ -90,13 +90,31 @@ def test_the_last_policy_gets_the_same_answer_in_every_order(xapp, policies, las
         ([in_each(5000), limit(12_000, areas=[1])], 409),
         ([summed(9000, 1, 2), limit(1000, areas=[1])], 409),
         ([summed(9000, 1, 2), limit(1000, areas=[2])], 201),
+        ([summed(9000), limit(1000, 1, 2, 3)], 409),
+        ([summed(9000), limit(9000, 1, 2, 3)], 201),
+        ([summed(9000), limit(1000, 1, 2)], 201),
+        ([summed(9000), limit(1000, areas=[1])], 409),
+        ([summed(9000, areas=[1]), limit(1000, 1, 2, 3, 4)], 409),
+        ([summed(9000, areas=[1, 2]), limit(1000, areas=[1])], 409),
+        ([summed(9000, areas=[2]), limit(1000, 1, 2, 3)], 201),
+        ([summed(9000), limit(4000, 1), limit(4000, 2, 3)], 409),
+        ([summed(9000, areas=[1]), limit(4000, 1), limit(5000, 2, 3)], 201),
     ],
 )
 def test_connected_cells_count_where_a_scope_lists_none(xapp, policies, last):
     with connected(xapp, RemoteCells(node_info(cells=(1, 2, 3)))) as cells:
         cells.run(1)
 
-        assert codes_in_every_order(xapp, policies) == {(201, last)}
+        assert codes_in_every_order(xapp, policies) == {(*[201] * (len(policies) - 1), last)}
+
+
+def test_a_maximum_is_not_refused_for_an_excess_that_it_has_no_part_in(xapp):
+    put(xapp, *summed(9000), "guarantee")
+    put(xapp, *limit(1000, 1), "cap")
+    with connected(xapp, RemoteCells(node_info(cells=(1,)))) as cells:
+        cells.run(1)
+
+        assert xapp.http.put(path(SLA_TARGET), json=limit(1000, 2)[1]).status_code == 201
 
 
 def test_a_sum_follows_updates_and_deletions_and_the_refusal_names_its_parts(xapp):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Set
 from fractions import Fraction
+from functools import cache
 from itertools import chain, islice
 
 from tandem_ric.core.slicing.statements import RateLimit, Scope, Sla
@@ -20,21 +21,23 @@ def _exact(kbps: float) -> Fraction:
     return Fraction(str(kbps))
 
 
-def _inside(guarantee: Sla, scope: Scope, connected: Set[CellId] = frozenset()) -> Fraction:
-    """Return how much of a guarantee has to be served within `scope`.
+def _inside(
+    guarantee: Sla, scope: Scope, connected: ConnectedCells = lambda _: frozenset()
+) -> Fraction:
+    """Return how much of a guarantee has to be served within `scope`."""
 
-    Args:
-        connected: Cells that are known to be in `scope`, if it does not list its own.
-    """
-    own, cells = guarantee.scope, scope.cells or connected
+    def cells_of(either: Scope) -> Set[CellId]:
+        return either.cells or connected(either)
+
+    own = guarantee.scope
     if not places_of(scope):
-        times = 1 if guarantee.pooled else max(len(own.cells or connected), 1)
+        times = 1 if guarantee.pooled else max(len(cells_of(own)), 1)
     elif not guarantee.pooled:
-        times = len(own.cells & cells) if own.cells else max(len(cells), 1)
-    elif own.cells:
-        times = own.cells <= cells
+        times = len(own.cells & cells_of(scope)) if own.cells else max(len(cells_of(scope)), 1)
+    elif own.areas and scope.areas and own.areas <= scope.areas:
+        times = 1
     else:
-        times = bool(own.areas and scope.areas and own.areas <= scope.areas)
+        times = bool(cells := cells_of(own)) and cells <= cells_of(scope)
     return times * _exact(guarantee.threshold)
 
 
@@ -82,43 +85,65 @@ class RateSums:
 
     def excess(self, key: str, rate: Sla | RateLimit, connected: ConnectedCells) -> str | None:
         """Describe an excess over a maximum that a rate, already added, has a part in."""
+        connected = cache(connected)
         if isinstance(rate, Sla):
             limits, guarantees = dict(self._limits.overlapping(rate.scope)), {key: rate}
         else:
             limits, guarantees = {key: rate}, self._guarantees.at(*places_of(rate.scope))
+            guarantees |= self._placed_by_nodes(rate.scope, connected)
         faults = chain(
             (self._over_one(name, limit, rate, connected) for name, limit in limits.items()),
-            (self._over_several(name, guarantee) for name, guarantee in guarantees.items()),
+            (self._over_several(name, sla, key, connected) for name, sla in guarantees.items()),
         )
         return next(filter(None, faults), None)
+
+    def _placed_by_nodes(self, scope: Scope, connected: ConnectedCells) -> dict[str, Sla]:
+        """Return the guarantees whose part in a maximum's scope may depend on what is connected."""
+        found = self._guarantees
+        if scope.areas:
+            return found.everywhere | found.at(*scope.areas, *connected(scope))
+        return found.everywhere | found.in_areas if scope.cells else found.everywhere
 
     def _over_one(
         self, key: str, limit: RateLimit, changed: Sla | RateLimit, connected: ConnectedCells
     ) -> str | None:
         """Compare a maximum with the sum of the guarantees inside its scope."""
-        scope, unlisted = limit.scope, self._guarantees.everywhere
-        needs_nodes = scope.areas or (not scope.cells and unlisted)
-        cells = connected(scope) if needs_nodes else frozenset()
+        scope = limit.scope
         total_kbps = self._within_kbps.get(key, self._everywhere_kbps)
-        for guarantee in (unlisted | self._guarantees.at(*cells)).values():
-            total_kbps += _inside(guarantee, scope, cells) - _inside(guarantee, scope)
+        for guarantee in self._placed_by_nodes(scope, connected).values():
+            total_kbps += _inside(guarantee, scope, connected) - _inside(guarantee, scope)
         if total_kbps <= _exact(limit.kbps):
             return None
-        if isinstance(changed, Sla) and not _inside(changed, scope, cells):
+        if isinstance(changed, Sla) and not _inside(changed, scope, connected):
             return None
-        keys = (k for k, g in self._guarantees.overlapping(scope) if _inside(g, scope, cells))
+        keys = (k for k, g in self._guarantees.overlapping(scope) if _inside(g, scope, connected))
         return (
             f"the {limit.direction.name.lower()} guarantees of "
             f"{_names(list(islice(keys, _MOST_NAMED + 1)))} would total {float(total_kbps):.15g} "
             f"kbit/s, above the maximum of {limit.kbps:.15g} kbit/s in {policy_name(key)}"
         )
 
-    def _over_several(self, key: str, guarantee: Sla) -> str | None:
+    def _covering(self, scope: Scope, connected: ConnectedCells) -> dict[str, RateLimit]:
+        """Return the maximums that cover a scope between them, or none if they leave a gap."""
+        if (places := places_of(scope)) and all(map(self._limits.at, places)):
+            return self._limits.at(*places)
+        cells = scope.cells or connected(scope)
+        limits, gap = self._limits.at(*cells), {c for c in cells if not self._limits.at(c)}
+        for key, limit in self._limits.in_areas.items():
+            if shared := cells & connected(limit.scope):
+                limits[key] = limit
+                gap.difference_update(shared)
+        return {} if gap else limits
+
+    def _over_several(
+        self, key: str, guarantee: Sla, changed_key: str, connected: ConnectedCells
+    ) -> str | None:
         """Compare a summed guarantee with maximums that cover its scope between them."""
-        places = places_of(guarantee.scope)
-        if not (guarantee.pooled and places and all(map(self._limits.at, places))):
+        if not (guarantee.pooled and self._limits):
             return None
-        limits = self._limits.at(*places)
+        limits = self._covering(guarantee.scope, connected)
+        if not limits or changed_key not in (key, *limits):
+            return None
         total_kbps = sum(_exact(limit.kbps) for limit in limits.values())
         if _exact(guarantee.threshold) <= total_kbps:
             return None

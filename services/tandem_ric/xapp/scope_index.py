@@ -20,12 +20,13 @@ class ScopeIndex(Generic[Value]):
 
     Attributes:
         everywhere: The values whose scopes list nothing.
+        in_areas: Those whose scopes list tracking areas.
     """
 
     def __init__(self) -> None:
         self.everywhere: dict[str, Value] = {}
         self._in_cells: dict[str, Value] = {}
-        self._in_areas: dict[str, Value] = {}
+        self.in_areas: dict[str, Value] = {}
         self._at: dict[Place, dict[str, Value]] = {}
 
     def __bool__(self) -> bool:
@@ -34,7 +35,7 @@ class ScopeIndex(Generic[Value]):
     def _of_kind(self, scope: Scope) -> dict[str, Value]:
         if scope.cells:
             return self._in_cells
-        return self._in_areas if scope.areas else self.everywhere
+        return self.in_areas if scope.areas else self.everywhere
 
     def add(self, key: str, scope: Scope, value: Value) -> None:
         self._of_kind(scope)[key] = value
@@ -57,4 +58,4 @@ class ScopeIndex(Generic[Value]):
         yield from self.everywhere.items()
         # Any cell may turn out to be in any tracking area.
         yield from (self.at(*scope.cells) if scope.cells else self._in_cells).items()
-        yield from (self.at(*scope.areas) if scope.areas else self._in_areas).items()
+        yield from (self.at(*scope.areas) if scope.areas else self.in_areas).items()
