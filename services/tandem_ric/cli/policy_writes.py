@@ -5,9 +5,7 @@ from collections.abc import Coroutine
 from functools import partial
 from typing import Any, TypeVar
 
-import httpx
-
-from tandem_ric.errors import InputError, UnreachableError
+from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.a1.editing import PolicyEditor, RefusedError, Reply, UnknownOutcomeError
 
@@ -15,18 +13,7 @@ Result = TypeVar("Result")
 
 
 async def _send(a1: A1Client, method: str, path: str, content: Any) -> Reply:
-    """Unlike `A1Client.call`, this keeps the status, which tells a refusal from a failure."""
-    try:
-        response = await asyncio.to_thread(a1.http.request, method, path, json=content)
-    except httpx.TransportError as error:
-        raise UnreachableError(f"no answer from {a1.http.base_url}: {error}") from error
-    is_json = "json" in response.headers.get("content-type", "") and response.content
-    reply = response.json() if is_json else None
-    if response.is_success:
-        return Reply(response.status_code, reply)
-    cause = reply.get("detail") if isinstance(reply, dict) else None
-    status = response.status_code
-    return Reply(status, cause or f"HTTP {status} from {a1.http.base_url}")
+    return Reply(*await asyncio.to_thread(a1.send, method, path, json=content))
 
 
 def _run(edit: Coroutine[Any, Any, Result], refusal: str) -> Result:

@@ -23,8 +23,8 @@ class ServiceClient:
             trust_env=False,  # a proxy meant for the internet must not get our tokens
         )
 
-    def call(self, method: str, path: str, **request: Any) -> Any:
-        """Return the JSON of the reply, or None if it has none."""
+    def send(self, method: str, path: str, **request: Any) -> tuple[int, Any]:
+        """Return the status, and the JSON of a success or else the cause in words."""
         try:
             response = self.http.request(method, path, **request)
         except httpx.TransportError as error:
@@ -32,12 +32,18 @@ class ServiceClient:
         is_json = "json" in response.headers.get("content-type", "") and response.content
         reply = response.json() if is_json else None
         if response.is_success:
-            return reply
+            return response.status_code, reply
         cause = reply.get("detail") if isinstance(reply, dict) else None
-        unavailable = response.status_code == httpx.codes.SERVICE_UNAVAILABLE
-        raise (UnreachableError if unavailable else InputError)(
-            cause or f"HTTP {response.status_code} from {self.http.base_url}"
-        )
+        status = response.status_code
+        return status, cause or f"HTTP {status} from {self.http.base_url}"
+
+    def call(self, method: str, path: str, **request: Any) -> Any:
+        """Return the JSON of the reply, or None if it has none."""
+        status, content = self.send(method, path, **request)
+        if httpx.codes.is_success(status):
+            return content
+        unavailable = status == httpx.codes.SERVICE_UNAVAILABLE
+        raise (UnreachableError if unavailable else InputError)(content)
 
     def close(self) -> None:
         self.http.close()
