@@ -122,6 +122,6 @@ function slaRow(sla) {
 }
 
 export function showSlas({ slas }) {
-  const none = "No SLA is set, so slices share the cell by demand.";
+  const none = "No SLA is set, so what no policy claims goes to all of the cell's UEs alike.";
   rebuild($("slas"), slas, () => orElse(slas.map(slaRow), none));
 }
