@@ -6,11 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from support.policies import put, signal, sla_target
+from support.policies import put, signal, sla_target, tail_sla
 from support.services import ROOT, Site, eventually, free_ports, tandem
-from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL, SLA_TARGET
+from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL, SLA_TARGET, TAIL_SLA
 from tandem_ric.interfaces.sdl import Namespace, open_sdl
 from tandem_ric.models import shipped_model
+from tandem_ric.xapp.policy import PolicyRecord, policy_key
 
 SCENARIO = """name = "test"
 load = 1.5
@@ -129,3 +130,41 @@ def test_state_that_records_no_scenario_is_resumed_and_named_as_such():
     assert results["inherited"]["learner"] == {"cells": 1, "rounds": 20, "same_scenario": None}
     assert results["inherited"].keys() == {"learner", "orders", "policies", "model"}
     assert "resumes after 20 rounds of a run that recorded no scenario" in heading
+
+
+def test_slas_that_are_displaced_removed_or_unreadable_are_named():
+    def record(policy):
+        return PolicyRecord(policy=policy, updated_by="", updated_at="").to_bytes()
+
+    Path("my.toml").write_text(SCENARIO.replace("max_delay_ms = 500", "min_rate_kbps = 9000"))
+    sdl = open_sdl(None, Path())
+    stored = {
+        policy_key(SLA_TARGET, "cap"): record(sla_target(maxDlThptPerSlice=1000)),
+        policy_key(TAIL_SLA, "scenario.ops.1"): record(tail_sla(cells=[1], maxDelayMs=50)),
+        policy_key(TAIL_SLA, "scenario.test.7"): record(tail_sla(sst=2, maxDelayMs=50)),
+        policy_key(TAIL_SLA, "scenario.test.8"): b"{",
+        policy_key(TAIL_SLA, "scenario.old.0"): b"{",
+    }
+    sdl.write(Namespace.POLICIES, stored)
+
+    results, heading = up()
+
+    assert results.keys().isdisjoint({"slas_posted", "displaced_slas", "removed_slas"})
+    inherited = results["inherited"]
+    (displaced,) = inherited["displaced_slas"]
+    assert displaced["id"] == "scenario.test.0"
+    assert "maximum of 1000 kbit/s in policy 'cap'" in displaced["explanation"]
+    assert f"scenario.test.0 is not set: {displaced['explanation']}" in heading
+    removed = ["scenario.ops.1", "scenario.test.7", "scenario.test.8"]
+    assert [sla["id"] for sla in inherited["removed_slas"]] == removed
+    assert f"removed, to make way for this scenario's: {', '.join(removed)}" in heading
+    policies = {policy["id"]: policy for policy in inherited["policies"]}
+    assert {name: p["applied"] for name, p in policies.items()} == {
+        "cap": True,
+        "scenario.old.0": False,
+    }
+    assert policies["cap"]["explanation"] == "it applies from the first control"
+    assert sdl.get(Namespace.POLICIES, stored).keys() == {
+        policy_key(SLA_TARGET, "cap"),
+        policy_key(TAIL_SLA, "scenario.old.0"),
+    }

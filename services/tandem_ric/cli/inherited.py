@@ -1,42 +1,48 @@
 """What a run of `tandem up` takes over from earlier runs, as its services report it."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
 from tandem_ric.errors import InputError, UnreachableError
 from tandem_ric.interfaces.a1.client import A1Client
-from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL, SCENARIO_PREFIX, TAIL_SLA
+from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL, TAIL_SLA, is_scenario_sla_id
 
 Json = dict[str, Any]
 PolicyIds = list[tuple[str, str]]  # of the type, and of the policy
 
+# What the emulator's `/v1/run` says of the SLAs that it could not set, and those that it removed.
+SLA_CHANGES = ("displaced_slas", "removed_slas")
 _NOT_APPLICABLE = ("SCOPE_NOT_APPLICABLE", "STATEMENT_NOT_APPLICABLE")
 _MOST_NAMED = 5
 
 
 def stored_policies(xapp: A1Client, node_id: str) -> PolicyIds:
-    """List all but the scenario's own SLAs, which the emulator replaces.
+    """List all but the scenario's own SLAs, which the emulator posts or removes.
 
     Call it before the node connects: from then on the rApp's short-lived signal is listed too.
     """
-    own = re.compile(re.escape(f"{SCENARIO_PREFIX}{node_id}.") + r"\d+")
     return [
         (type_id, policy_id)
         for type_id in xapp.type_ids()
         for policy_id in xapp.policy_ids(type_id)
-        if not (type_id == TAIL_SLA and own.fullmatch(policy_id))
+        if not (type_id == TAIL_SLA and is_scenario_sla_id(policy_id, node_id))
     ]
 
 
 def find_inherited(
-    xapp: A1Client, policy_ids: PolicyIds, cells: Sequence[Json], is_first_use: bool, no_ric: bool
+    xapp: A1Client,
+    policy_ids: PolicyIds,
+    run: Json,
+    cells: Sequence[Json],
+    is_first_use: bool,
+    no_ric: bool,
 ) -> Json:
     """Return `--json`'s `inherited`, with a key for each kind of state that there is.
 
     Args:
         policy_ids: From `stored_policies`.
+        run: The emulator's `/v1/run`, once it has posted the scenario's SLAs.
         cells: The rApp's views of the node's cells, once it is connected and before it reports.
         is_first_use: No scenario was on record for the node's id.
         no_ric: The node is sent no controls.
@@ -47,6 +53,7 @@ def find_inherited(
         "learner": learned and learner | {"same_scenario": None if is_first_use else True},
         "orders": [order for cell in cells if (order := _order(cell))],
         "policies": list(_policies(xapp, policy_ids, no_ric)),
+        **{kind: run[kind] for kind in SLA_CHANGES},
         "model": _model(xapp),
     }
     return {kind: found for kind, found in kinds.items() if found}
@@ -65,7 +72,7 @@ def _policies(xapp: A1Client, policy_ids: PolicyIds, no_ric: bool) -> Iterator[J
     listed = {type_id: set(xapp.policy_ids(type_id)) for type_id in dict(policy_ids)}
     for type_id, policy_id in policy_ids:
         if policy_id not in listed[type_id]:
-            continue  # another scenario's SLA, which the emulator has replaced
+            continue  # another scenario's SLA, which the emulator has removed and names
         try:
             status = xapp.explain(type_id, policy_id)
             if status.get("enforceReason") in _NOT_APPLICABLE:
@@ -73,7 +80,7 @@ def _policies(xapp: A1Client, policy_ids: PolicyIds, no_ric: bool) -> Iterator[J
             elif no_ric and type_id != CONTROL_SIGNAL:
                 applied, why = False, "with no RIC, the node is sent no controls"
             else:
-                applied, why = True, "it applies from the first tick"
+                applied, why = True, "it applies from the first control"
         except UnreachableError:
             raise
         except InputError as unreadable:
@@ -117,5 +124,9 @@ def heading_lines(inherited: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     for applied, words in ((True, "applied"), (False, "not applicable")):
         if ids := [p["id"] for p in inherited.get("policies", ()) if p["applied"] == applied]:
             yield "policies", f"inherited and {words}: {_some(ids)} (see `tandem policy list`)"
+    for sla in inherited.get("displaced_slas", ()):
+        yield "SLAs", f"the scenario's {sla['id']} is not set: {sla['explanation']}"
+    if ids := [sla["id"] for sla in inherited.get("removed_slas", ())]:
+        yield "SLAs", f"removed, to make way for this scenario's: {_some(ids)}"
     if model := inherited.get("model"):
         yield "model", f"inherited: model {model['version']} is active (see `tandem model list`)"

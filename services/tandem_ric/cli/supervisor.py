@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from tandem_ric.cli.exclusive import exclusive_sdl
-from tandem_ric.cli.inherited import find_inherited, heading_lines, stored_policies
+from tandem_ric.cli.inherited import SLA_CHANGES, find_inherited, heading_lines, stored_policies
 from tandem_ric.cli.options import NO_RIC
 from tandem_ric.cli.plan import SERVICES, Plan
 from tandem_ric.cli.processes import Child
@@ -64,21 +64,24 @@ class Supervisor:
         # What only the emulator can check is found wrong before any state is opened.
         facts: dict[str, Any] = self._await("emulator", "/v1/run")
         node_id, digest = facts["scenario"], facts.pop("digest")
-        del facts["slas_posted"]
+        for key in ("slas_posted", *SLA_CHANGES):
+            del facts[key]
         sdl = self._stack.enter_context(exclusive_sdl(self._plan.sdl, self._plan.state_dir))
-        state_name, is_first_use = claim_state_name(sdl, node_id, digest)
+        claim = claim_state_name(sdl, node_id, digest)
         self._start("xapp")
-        self._start("rapp", {"state-name": state_name})
+        self._start("rapp", {"state-name": claim.name})
         self._await("xapp", "/readyz")
         self._await("rapp", "/readyz")
         policy_ids = stored_policies(self._a1, node_id)
-        cells = self._connect(node_id)
+        self.children["emulator"].permit()
+        run = self._await("emulator", "/v1/run", lambda run: run["slas_posted"])
+        cells = self._await_cells(node_id)
         no_ric = self._plan.flags["xapp"]["slicer"] == NO_RIC
-        inherited = find_inherited(self._a1, policy_ids, cells, is_first_use, no_ric)
-        return Start(facts, inherited, shares_its_name=state_name != node_id)
+        inherited = find_inherited(self._a1, policy_ids, run, cells, claim.is_first_use, no_ric)
+        return Start(facts, inherited, shares_its_name=claim.name != node_id)
 
-    def _connect(self, node_id: str) -> list[dict[str, Any]]:
-        """Let the emulator connect, and return the rApp's views of its cells."""
+    def _await_cells(self, node_id: str) -> list[dict[str, Any]]:
+        """Wait until our rApp has the node, and return its views of the cells."""
 
         def entries(listed: list[dict[str, Any]]) -> list[dict[str, Any]]:
             return [entry for entry in listed if entry["node_id"] == node_id]
@@ -93,8 +96,6 @@ class Supervisor:
                 )
             return False
 
-        self.children["emulator"].permit()
-        self._await("emulator", "/v1/run", lambda run: run["slas_posted"])
         self._await("rapp", "/v1/nodes", entries)
         deadline_s = time.monotonic() + _LEASE_WAIT_S
         self._await("rapp", "/v1/nodes", is_ours)

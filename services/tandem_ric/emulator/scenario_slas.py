@@ -1,44 +1,94 @@
 """Posting a scenario's SLAs over A1, as an operator would."""
 
 import logging
+from typing import Any
 
 from tandem_ric.errors import InputError, UnreachableError
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.a1.slices import SliceTailSla, tail_sla_json
-from tandem_ric.interfaces.a1.types import SCENARIO_PREFIX, TAIL_SLA
+from tandem_ric.interfaces.a1.types import SCENARIO_PREFIX, TAIL_SLA, is_scenario_sla_id
 from tandem_ric.scenario.world import World
 
 log = logging.getLogger(__name__)
 
 
-def post_slas(a1: A1Client, world: World) -> bool:
-    """Replace what earlier scenarios left on these cells. Return False if A1 did not answer."""
-    stem = f"{SCENARIO_PREFIX}{world.node.node_id}."
-    wanted = {f"{stem}{index}": tail_sla_json(sla) for index, sla in enumerate(world.slas)}
-    try:
-        for policy_id in a1.policy_ids(TAIL_SLA):
-            if not policy_id.startswith(SCENARIO_PREFIX):
-                continue
-            policy = a1.get(TAIL_SLA, policy_id)
-            cells = SliceTailSla.model_validate(policy).scope.plain().cells or ()
-            is_ours = policy_id in wanted or any(cell in world.node.cell_index for cell in cells)
-            if policy == wanted.get(policy_id):
-                del wanted[policy_id]
-            elif is_ours:
-                a1.delete(TAIL_SLA, policy_id)
-        for policy_id, policy in wanted.items():
-            _put(a1, policy_id, policy)
-    except InputError as error:
-        level = logging.INFO if isinstance(error, UnreachableError) else logging.WARNING
-        log.log(level, "the scenario's SLAs are not posted yet: %s", error)
-        return False
-    return True
+class ScenarioSlas:
+    """Replaces what earlier scenarios left on a node's cells, and remembers what that took."""
 
+    def __init__(self, a1: A1Client, world: World) -> None:
+        self._a1, self._node = a1, world.node
+        stem = f"{SCENARIO_PREFIX}{world.node.node_id}."
+        self._wanted = {f"{stem}{n}": tail_sla_json(sla) for n, sla in enumerate(world.slas)}
+        self._displaced: dict[str, str] = {}
+        self._removed: dict[str, str] = {}
+        self.is_posted = False
 
-def _put(a1: A1Client, policy_id: str, policy: object) -> None:
-    try:
-        a1.put(TAIL_SLA, policy_id, policy)
-    except UnreachableError:
-        raise
-    except InputError as error:
-        log.warning("the scenario's SLA %s was refused: %s", policy_id, error)
+    def report(self) -> dict[str, object]:
+        """Return what `/v1/run` says of the SLAs. Any thread may ask."""
+        is_posted = self.is_posted
+        kinds = {"displaced_slas": self._displaced, "removed_slas": self._removed}
+        return {"slas_posted": is_posted} | {
+            kind: [{"id": name, "explanation": why} for name, why in found.items()]
+            if is_posted
+            else []
+            for kind, found in kinds.items()
+        }
+
+    def post(self) -> bool:
+        """Return False if A1 did not answer. It may then be called again."""
+        try:
+            self._replace()
+        except InputError as error:
+            level = logging.INFO if isinstance(error, UnreachableError) else logging.WARNING
+            log.log(level, "the scenario's SLAs are not posted yet: %s", error)
+            return False
+        self.is_posted = True
+        return True
+
+    def _replace(self) -> None:
+        ids = (name for name in self._a1.policy_ids(TAIL_SLA) if name.startswith(SCENARIO_PREFIX))
+        own = {}
+        for policy_id, policy in {name: self._get(name) for name in ids}.items():
+            if is_scenario_sla_id(policy_id, self._node.node_id):
+                own[policy_id] = policy
+                if not self._lists_our_cells(policy):  # so it is no earlier form of ours
+                    self._note_removal(policy_id, "its id is kept for this scenario's own SLAs")
+            elif self._lists_our_cells(policy):
+                self._note_removal(policy_id, "it was another scenario's, on this node's cells")
+                self._a1.delete(TAIL_SLA, policy_id)
+        self._displaced = {}
+        if own == self._wanted:
+            return
+        # A new id takes its siblings' place in the order of admission. If any of them stayed, an
+        # added or raised SLA would go ahead of those that operators have set since.
+        for policy_id in own:
+            self._a1.delete(TAIL_SLA, policy_id)
+        for policy_id, policy in self._wanted.items():
+            self._put(policy_id, policy)
+
+    def _lists_our_cells(self, policy: Any) -> bool:
+        cells = policy and SliceTailSla.model_validate(policy).scope.plain().cells
+        return any(cell in self._node.cell_index for cell in cells or ())
+
+    def _note_removal(self, policy_id: str, why: str) -> None:
+        """Call it first, since a deletion that gets no answer may have happened."""
+        log.info("removing the stored SLA %s: %s", policy_id, why)
+        self._removed[policy_id] = why
+
+    def _get(self, policy_id: str) -> Any:
+        """Return None for a stored policy that cannot be read."""
+        try:
+            return self._a1.get(TAIL_SLA, policy_id)
+        except UnreachableError:
+            raise
+        except InputError:
+            return None
+
+    def _put(self, policy_id: str, policy: object) -> None:
+        try:
+            self._a1.put(TAIL_SLA, policy_id, policy)
+        except UnreachableError:
+            raise
+        except InputError as error:
+            log.warning("the scenario's SLA %s was refused: %s", policy_id, error)
+            self._displaced[policy_id] = str(error)

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 
 from tandem_ric.emulator.runner import Pace, Runner
-from tandem_ric.emulator.scenario_slas import post_slas
+from tandem_ric.emulator.scenario_slas import ScenarioSlas
 from tandem_ric.emulator.supervision import Outcome, Supervision
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.e2.node import E2Node
@@ -35,7 +35,7 @@ async def run_emulator(
     e2_address, a1_url = addresses
     node = E2Node(e2_address, world.node, world.cells, endpoint.security)
     a1, stop = A1Client(a1_url, endpoint.security), threading.Event()
-    slas_posted = threading.Event()
+    slas = ScenarioSlas(a1, world)
     app = create_app(
         "Tandem emulator",
         endpoint.security,
@@ -45,13 +45,11 @@ async def run_emulator(
 
     @app.get("/v1/run")
     async def describe() -> dict[str, object]:
-        return facts | {"ticks": world.cells.tick, "slas_posted": slas_posted.is_set()}
+        return facts | {"ticks": world.cells.tick} | slas.report()
 
     def post() -> bool:
         # Until the xApp has accepted this node, its cells and their SLAs may be another's.
-        if node.connected and post_slas(a1, world):
-            slas_posted.set()
-        return slas_posted.is_set()
+        return node.connected and slas.post()
 
     def keep_posting() -> None:
         while not (stop.wait(_RETRY_S) or post()):

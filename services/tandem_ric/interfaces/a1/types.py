@@ -53,3 +53,9 @@ def parse_policy(type_id: str, text: str | bytes) -> PolicyBody:
         return POLICY_TYPES[type_id].body.model_validate_json(text)
     except ValidationError as error:
         raise InputError(describe(error)) from error
+
+
+def is_scenario_sla_id(policy_id: str, node_id: str) -> bool:
+    """Whether an id is `scenario.NODE.N`, which the emulator of that node keeps for itself."""
+    stem, _, number = policy_id.rpartition(".")
+    return stem == f"{SCENARIO_PREFIX}{node_id}" and number.isdecimal()
