@@ -6,25 +6,31 @@ import json
 import random
 import shutil
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
 import redis
 import safetensors.numpy
 
-from support.nodes import connected
+from support.nodes import connected, ticking
 from support.policies import delete_all, path, put, sla_target, status
-from support.services import A1, ROOT, Redis, Site, eventually, tandem
+from support.services import A1, ROOT, Redis, Site, eventually, free_ports, tandem
 from tandem_ric.interfaces.a1.types import SLA_TARGET
 from tandem_ric.interfaces.sdl import Namespace, open_sdl
+from tandem_ric.interfaces.sdl.archive import read_archive
 from tandem_ric.interfaces.sdl.records import unpack_row
+from tandem_ric.interfaces.sdl.writers import WRITERS
 from tandem_ric.models import shipped_model
+from tandem_ric.rapp.orders_copy import OrdersCopy
 from tandem_ric.xapp import policy_copy
 from tandem_ric.xapp.book import PolicyBook
+from tandem_ric.xapp.models import ModelStore
 from tandem_ric.xapp.policy import PolicyRecord, policy_key, split_key
 from tandem_ric.xapp.store import PolicyStore
 
 CELL = "/v1/nodes/test/cells/1"
+FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1" / "state.zip"
 
 
 @contextmanager
@@ -114,11 +120,12 @@ def test_after_flushall_policies_stay_in_force_and_outlast_a_restart(site):
     xapp = site.xapp().start().wait()
     guarantee(xapp, 1, 5000)
     with connected(xapp) as cells:
-        cells.run(1)
+        cells.run(2)  # the second report shows that the first control was applied
 
         site.plain.flushall()
 
-        assert status(xapp, SLA_TARGET, "1") == "ENFORCED"
+        with ticking(cells):
+            assert status(xapp, SLA_TARGET, "1") == "ENFORCED"
     assert "lost policy changes; writing back 1 put and 0 deleted" in xapp.log.read_text()
     xapp.kill()
     assert served(xapp.start()) == {1: 5000}
@@ -222,8 +229,7 @@ def test_published_models_and_their_activations_are_written_back(pair):
 
 
 def test_state_from_an_import_is_written_back_though_nothing_has_changed_it(site):
-    archive = ROOT / "tests" / "fixtures" / "format-1" / "state.zip"
-    assert tandem("state", "import", archive, **site.settings).returncode == 0
+    assert tandem("state", "import", FORMAT_1, **site.settings).returncode == 0
 
     def lasting():
         values = {k: v for namespace in Namespace for k, v in site.sdl.get_all(namespace).items()}
@@ -239,6 +245,61 @@ def test_state_from_an_import_is_written_back_though_nothing_has_changed_it(site
         eventually(lambda: lasting() == before)
         assert eventually(lambda: rapp.json(CELL))["highest"] == [3, 2]
         assert xapp.json("/v1/models")["serving"] == 1
+
+
+def test_state_with_no_version_vector_is_served_from_a_full_redis_and_gets_one_later(site):
+    assert tandem("state", "import", FORMAT_1, **site.settings).returncode == 0
+    contents, book = read_archive(FORMAT_1), PolicyBook()
+    policies, models = PolicyStore(site.sdl, book, 0.95, lambda _: None), ModelStore(site.sdl, list)
+    orders = OrdersCopy(site.sdl)
+
+    async def read():
+        await policies.refresh()
+        await models.refresh()
+        assert book.policies.keys() == {k for k in contents[Namespace.POLICIES] if "policy/" in k}
+        assert models.version == 1
+        stored = orders.get(["orders/test"])
+        assert stored["orders/test"] == contents[Namespace.LEARNERS]["orders/test"]
+        return [bool(site.sdl.get(namespace, [WRITERS])) for namespace in contents]
+
+    site.plain.config_set("maxmemory", 1)
+    assert asyncio.run(read()) == [False] * 3
+    site.plain.config_set("maxmemory", 0)
+    assert asyncio.run(read()) == [True] * 3
+
+
+def test_after_flushall_under_up_another_scenario_still_starts_afresh(site):
+    def up(ues, *run):
+        file = site.folder / "my.toml"
+        slices = f'[[slices]]\nname = "a"\nsst = 1\napplication = "download"\nues = {ues}\n'
+        file.write_text(f'name = "test"\n{slices}')
+        done = tandem("up", file, *run, "--port", free_ports(4), "--json", **site.settings)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(up, 2, "--ticks", 60)
+        eventually(lambda: first.done() or saved_rounds(site), 120)
+        record = site.sdl.get(Namespace.LEARNERS, ["scenario/test"])["scenario/test"]
+
+        site.plain.flushall()
+
+        first.result()
+    assert site.sdl.get(Namespace.LEARNERS, ["scenario/test"]) == {"scenario/test": record}
+    assert saved_rounds(site)
+    assert "inherited" not in up(3, "--ticks", 10, "--speed", "max")
+
+
+def test_an_evicting_redis_is_exported_with_a_warning_and_not_imported_into(site):
+    assert tandem("state", "import", FORMAT_1, **site.settings).returncode == 0
+    site.plain.config_set("maxmemory-policy", "allkeys-lru")
+
+    done = tandem("state", "export", site.folder / "backup.zip", **site.settings)
+
+    assert done.returncode == 0
+    assert done.stderr.count("allkeys-lru, so the export lacks any keys that it has dropped") == 1
+    assert read_archive(site.folder / "backup.zip") == read_archive(FORMAT_1)
+    assert tandem("state", "import", FORMAT_1, **site.settings).returncode == 2
 
 
 def saved_rounds(site):

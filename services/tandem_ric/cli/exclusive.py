@@ -2,18 +2,17 @@
 
 import fcntl
 import secrets
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tandem_ric.cli.upkeep import kept_up
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError, opened_once, sqlite_path
 from tandem_ric.interfaces.sdl.roster import LIFETIME_S, owners, read_roster
 
 _LEASE = "lease/@up"  # no node id has an @
-_RENEW_S = 0.5
 _LOOK_S = 0.1
 # What a killed run left in the SDL has expired by then.
 _WAIT_S = LIFETIME_S + 1
@@ -49,7 +48,7 @@ def _file_lock(path: Path) -> Iterator[None]:
 @contextmanager
 def _lease(sdl: Sdl) -> Iterator[None]:
     """Hold an expiring key. The roster alone would let in two runs that start together."""
-    holder, done = secrets.token_hex().encode(), threading.Event()
+    holder = secrets.token_hex().encode()
 
     def write(value: bytes | None, was: bytes | None) -> bool:
         return sdl.write(
@@ -57,22 +56,17 @@ def _lease(sdl: Sdl) -> Iterator[None]:
         )
 
     def renew() -> None:
-        while not done.wait(_RENEW_S):
-            with suppress(SdlError):  # the services report it
-                if not write(holder, was=holder):
-                    write(holder, was=None)
+        if not write(holder, was=holder):
+            write(holder, was=None)
 
     deadline_s = time.monotonic() + _WAIT_S
     while not write(holder, was=None):
         if time.monotonic() > deadline_s:
             raise InputError(f"--sdl: another `tandem up` is using it; {_WAY_OUT}")
         time.sleep(_LOOK_S)
-    renewer = threading.Thread(target=renew, daemon=True)
-    renewer.start()
     try:
-        yield
+        with kept_up(renew):
+            yield
     finally:
-        done.set()
-        renewer.join()
         with suppress(SdlError):  # it expires by itself
             write(None, was=holder)

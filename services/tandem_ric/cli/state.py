@@ -23,7 +23,7 @@ def export_state(
 
     if (path := sqlite_path(sdl, state_dir)) and not path.exists():
         raise InputError(f"{path}: there is no state here; see --state-dir and --sdl")
-    with opened_once(sdl, state_dir) as store:
+    with opened_once(sdl, state_dir, for_export=True) as store:
         typer.echo(f"exported {export_to(file, store)} keys to {file}")
 
 

@@ -19,12 +19,13 @@ from tandem_ric.cli.plan import SERVICES, Plan
 from tandem_ric.cli.processes import Child
 from tandem_ric.cli.results import heading, print_results
 from tandem_ric.cli.status import Status
+from tandem_ric.cli.upkeep import kept_up
 from tandem_ric.emulator.supervision import Outcome
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.http.client import ServiceClient
 from tandem_ric.interfaces.security import Security
-from tandem_ric.rapp.state_names import claim_state_name
+from tandem_ric.rapp.state_names import claim_state_name, restore_claim
 
 _START_S = 300.0
 _LOOK_S = 0.05
@@ -68,6 +69,7 @@ class Supervisor:
             del facts[key]
         sdl = self._stack.enter_context(exclusive_sdl(self._plan.sdl, self._plan.state_dir))
         claim = claim_state_name(sdl, node_id, digest)
+        self._stack.enter_context(kept_up(lambda: restore_claim(sdl, claim)))
         self._start("xapp")
         self._start("rapp", {"state-name": claim.name})
         self._await("xapp", "/readyz")

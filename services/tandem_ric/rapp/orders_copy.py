@@ -5,13 +5,18 @@ from collections.abc import Collection, Mapping
 
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
 from tandem_ric.interfaces.sdl.records import UnreadableError
-from tandem_ric.interfaces.sdl.writers import WRITERS, Writers, write_ids
+from tandem_ric.interfaces.sdl.writers import (
+    MOST_TRIES,
+    WRITERS,
+    ContentionError,
+    Writers,
+    write_ids,
+)
 from tandem_ric.rapp.orders import Orders
 
 log = logging.getLogger(__name__)
 
 _PREFIX = "orders/"
-_MOST_TRIES = 20
 
 
 def _merged(key: str, own: bytes, stored: bytes | None) -> bytes:
@@ -38,7 +43,7 @@ class OrdersCopy:
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
         """Read keys of the learners' namespace, once any orders that it lost are written back."""
-        for _ in range(_MOST_TRIES):
+        for _ in range(MOST_TRIES):
             stored = self._sdl.get(Namespace.LEARNERS, {*keys, *self._orders, WRITERS})
             writers = Writers(stored.get(WRITERS))
             if not writers.includes(self._writers.newest):
@@ -46,10 +51,14 @@ class OrdersCopy:
                 continue
             self._orders = {key: data for key, data in stored.items() if key.startswith(_PREFIX)}
             self._writers = writers
-            # With no version vector, a loss would pass unseen.
-            if writers.newest or not self._orders or self._write(writers, {}, {}):
+            if writers.newest or not self._orders:
                 return stored
-        raise SdlError("other replicas kept writing first")
+            try:  # with no version vector, a loss would pass unseen
+                if self._write(writers, {}, {}):
+                    return stored
+            except SdlError:  # a full SDL still serves what it has; the next call tries again
+                return stored
+        raise ContentionError
 
     def put(self, key: str, was: bytes | None, data: bytes) -> bool:
         """Store a node's orders for good, if they are still as they were."""

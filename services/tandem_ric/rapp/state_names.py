@@ -18,22 +18,39 @@ class FirstScenario(Record):
 
 
 class StateName(NamedTuple):
-    """`is_first_use` is whether no scenario had been recorded for the node id until now."""
+    """A scenario's name for its state.
+
+    Attributes:
+        is_first_use: Whether no scenario had been recorded for the node id until now.
+        record: The stored `FirstScenario` from which the name follows.
+    """
 
     name: str
     is_first_use: bool
+    record: bytes
+
+
+def _key(node_id: str) -> str:
+    return f"scenario/{node_id}"
 
 
 def claim_state_name(sdl: Sdl, node_id: str, digest: str) -> StateName:
     """Return the name for the scenario with this digest, and record it if it is the first."""
-    key, record = f"scenario/{node_id}", FirstScenario(digest=digest).to_bytes()
+    key, record = _key(node_id), FirstScenario(digest=digest).to_bytes()
     if sdl.write(Namespace.LEARNERS, {key: record}, expect={key: None}, durable=True):
-        return StateName(node_id, is_first_use=True)
+        return StateName(node_id, is_first_use=True, record=record)
     stored = sdl.get(Namespace.LEARNERS, [key]).get(key, b"")
     with suppress(UnreadableError):  # then the state under the plain id may be any scenario's
         if FirstScenario.from_bytes(key, stored).digest == digest:
-            return StateName(node_id, is_first_use=False)
-    return StateName(f"{node_id}@{digest}", is_first_use=False)
+            return StateName(node_id, is_first_use=False, record=stored)
+    return StateName(f"{node_id}@{digest}", is_first_use=False, record=stored)
+
+
+def restore_claim(sdl: Sdl, claim: StateName) -> None:
+    """Write the record back if the SDL has lost it, as the rApp does the state that it is about."""
+    key = _key(node_id_of(claim.name))
+    if not sdl.get(Namespace.LEARNERS, [key]):
+        sdl.write(Namespace.LEARNERS, {key: claim.record}, expect={key: None}, durable=True)
 
 
 def node_id_of(state_name: str) -> str:

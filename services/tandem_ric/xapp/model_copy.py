@@ -7,13 +7,18 @@ from contextlib import suppress
 
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
 from tandem_ric.interfaces.sdl.records import UnreadableError
-from tandem_ric.interfaces.sdl.writers import WRITERS, Writers, write_ids
+from tandem_ric.interfaces.sdl.writers import (
+    MOST_TRIES,
+    WRITERS,
+    ContentionError,
+    Writers,
+    write_ids,
+)
 from tandem_ric.xapp.model_index import INDEX, ModelIndex, Release, model_key
 
 log = logging.getLogger(__name__)
 
 _MOST_BYTES = 256 * 2**20
-_MOST_TRIES = 20
 
 
 def _parsed(stored: bytes | None) -> ModelIndex:
@@ -37,7 +42,7 @@ class ModelCopy:
 
     def refresh(self) -> None:
         """Take in other replicas' changes, once anything that the SDL lost is written back."""
-        for _ in range(_MOST_TRIES):
+        for _ in range(MOST_TRIES):
             found = self._sdl.get(Namespace.MODELS, [INDEX, WRITERS])
             if found == self.stored and (WRITERS in found or not found):
                 return
@@ -48,8 +53,11 @@ class ModelCopy:
                 self._keep_files(found.get(INDEX))
                 self.stored = found
             else:  # with no version vector, a loss would pass unseen
-                self._write(found, {})
-        raise SdlError("other replicas kept writing first")
+                try:
+                    self._write(found, {})
+                except SdlError:  # a full SDL still serves what it has; the next call tries again
+                    return
+        raise ContentionError
 
     def read_file(self, release: Release) -> bytes:
         key = model_key(release.version)

@@ -16,7 +16,7 @@ from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
 from tandem_ric.interfaces.sdl.base import Changes, EvictionError
 from tandem_ric.interfaces.sdl.health import turn_at
 from tandem_ric.interfaces.sdl.records import UnreadableError
-from tandem_ric.interfaces.sdl.writers import write_ids
+from tandem_ric.interfaces.sdl.writers import MOST_TRIES, ContentionError, write_ids
 from tandem_ric.xapp.admission import AdmissionOrder
 from tandem_ric.xapp.book import PolicyBook
 from tandem_ric.xapp.journal import Journal
@@ -26,7 +26,6 @@ from tandem_ric.xapp.policy_copy import PolicyCopy
 log = logging.getLogger(__name__)
 
 MAX_POLICIES = 100_000
-_MOST_TRIES = 20
 _MOST_PER_WRITE = 1000
 
 Change = tuple[Policy | None, Policy | None]  # before and after
@@ -92,7 +91,7 @@ class PolicyStore:
     async def _commit(self, key: str, check: Callable[[], Policy | None]) -> bool:
         """Write what `check` returns, given the newest book. Return whether the key existed."""
         async with turn_at(self._lock):
-            for _ in range(_MOST_TRIES):
+            for _ in range(MOST_TRIES):
                 await self._refresh()
                 existed = key in self._book.policies or key in self.unreadable
                 policy = check()
@@ -107,7 +106,7 @@ class PolicyStore:
                     self.unreadable.pop(key, None)
                     self._on_change([(self._book.replace(key, policy), policy)])
                     return existed
-        raise SdlError("other replicas kept writing first")
+        raise ContentionError
 
     def _on_change(self, changes: list[Change]) -> None:
         self._order.follow(changes)
@@ -130,18 +129,23 @@ class PolicyStore:
 
     async def _refresh(self) -> None:
         try:
-            for _ in range(_MOST_TRIES):
+            for _ in range(MOST_TRIES):
                 journal = await self._read_journal()
                 is_known = self.loaded and journal == self._journal and not self._may_be_evicted
                 if not (is_known or await self._follow(journal)):
                     continue
                 if self._journal.writers.newest or not self._copy.values:
                     return
-                await self._write_back({}, journal)  # a loss shows only in a version vector
+                try:
+                    await self._write_back({}, journal)  # a loss shows only in a version vector
+                except EvictionError:
+                    raise
+                except SdlError:  # a full SDL still serves what it has; the next call tries again
+                    return
         except EvictionError:
             self._may_be_evicted = True
             raise
-        raise SdlError("other replicas kept writing first")
+        raise ContentionError
 
     async def _follow(self, journal: Journal) -> bool:
         """Take in the SDL as of `journal`, or return False if that must be read again."""

@@ -19,17 +19,20 @@ def sqlite_path(url: str | None, state_dir: Path) -> Path | None:
 
 
 @contextmanager
-def opened_once(url: str | None, state_dir: Path) -> Iterator[Sdl]:
+def opened_once(url: str | None, state_dir: Path, *, for_export: bool = False) -> Iterator[Sdl]:
     """Open the store for a command, which unlike a service gives up if it does not answer."""
-    with closing(open_sdl(url, state_dir)) as sdl:
+    with closing(open_sdl(url, state_dir, for_export=for_export)) as sdl:
         try:
             yield sdl
         except SdlError as error:
             raise InputError(f"--sdl: {error}") from None
 
 
-def open_sdl(url: str | None, state_dir: Path) -> Sdl:
-    """Open the store at `url`, or the SQLite file in `state_dir` if there is no URL."""
+def open_sdl(url: str | None, state_dir: Path, *, for_export: bool = False) -> Sdl:
+    """Open the store at `url`, or the SQLite file in `state_dir` if there is no URL.
+
+    A Redis that may evict lasting keys is refused, unless it is opened `for_export`.
+    """
     if path := sqlite_path(url, state_dir):
         from tandem_ric.interfaces.sdl.sqlite import SqliteSdl
 
@@ -38,7 +41,8 @@ def open_sdl(url: str | None, state_dir: Path) -> Sdl:
 
     # The URL may hold a password, so no message repeats it.
     try:
-        sdl = RedisSdl(url) if url and urlsplit(url).scheme in SCHEMES else None
+        is_redis = url and urlsplit(url).scheme in SCHEMES
+        sdl = RedisSdl(url, for_export=for_export) if url and is_redis else None
     except (ValueError, TypeError):
         raise InputError("--sdl: the Redis URL has a malformed host, port or option") from None
     if not sdl:

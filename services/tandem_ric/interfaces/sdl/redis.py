@@ -90,7 +90,8 @@ def _name(namespace: Namespace, key: str) -> str:
 
 
 class RedisSdl:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, for_export: bool = False) -> None:
+        self._for_export = for_export
         self._count_replicas: Callable[[], int] | None = None
         if "+sentinel" in urlsplit(url).scheme:
             sentinels, master, options = _sentinels(url)
@@ -103,7 +104,10 @@ class RedisSdl:
         self._has_warned = False
 
     def check_eviction(self) -> None:
-        """Raise `EvictionError` if Redis may evict keys that have no expiry."""
+        """Raise `EvictionError` if Redis may evict keys that have no expiry.
+
+        An export is only warned, since it is the way to leave such a Redis.
+        """
         with _translated():
             try:
                 # Hosted services disable CONFIG GET.
@@ -113,7 +117,15 @@ class RedisSdl:
         if policy is None and not self._has_warned:
             self._has_warned = True
             log.warning("Redis's INFO does not tell its maxmemory-policy, which must be noeviction")
-        if policy and policy.startswith("allkeys-"):
+        evicts = policy and policy.startswith("allkeys-")
+        if evicts and self._for_export and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "Redis has maxmemory-policy %s, so the export lacks any keys that it has dropped; "
+                "to use this Redis, set maxmemory-policy to noeviction",
+                policy,
+            )
+        if evicts and not self._for_export:
             self._check_due_at_s = 0.0
             raise EvictionError(
                 f"Redis has maxmemory-policy {policy}, so it drops stored policies when it is "

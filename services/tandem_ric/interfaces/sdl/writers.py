@@ -11,9 +11,19 @@ import secrets
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from tandem_ric.interfaces.sdl.base import SdlError
+
 WRITERS = "journal/writers"
+MOST_TRIES = 20
 _MOST_WRITERS = 256
 _WRITE_ID = re.compile(r"([0-9a-f]+)\.([0-9]{1,18})")
+
+
+class ContentionError(SdlError):
+    """The vector changed between the read and the write, `MOST_TRIES` times in a row."""
+
+    def __init__(self) -> None:
+        super().__init__("other replicas kept writing first")
 
 
 class WriteId(NamedTuple):
