@@ -57,6 +57,7 @@ class Controller:
         """`pool` has the other nodes that summed rates may cover. By default there are none."""
         self.node = node
         self._oracle = oracle
+        self._takes_scheduler = ControlKind.SCHEDULER in node.capabilities.controls
         self.slicer = slicer
         self.attainment = Attainment(Objectives(node))
         self._member = PoolMember(node, self.attainment, pool or Pool())
@@ -169,7 +170,7 @@ class Controller:
         return claims
 
     def _schedulers(self, claims: Claims) -> Ints:
-        if ControlKind.SCHEDULER not in self.node.capabilities.controls:
+        if not self._takes_scheduler:
             return np.full(self.node.shape, BEST_EFFORT_SCHEDULER.value)
         pinned, claimed = self.objectives.scheduler, claims.scheduler.astype(np.int64, copy=False)
         return (

@@ -40,13 +40,22 @@ class Kpis:
 def _add_tick(
     sums: Floats, values: tuple[Floats, ...], delay: tuple[Floats, Floats], unknown: Ints
 ) -> None:
-    for d, c, s in np.ndindex(unknown.shape):
-        for row in range(_MEANS):
-            if not (unknown[d, c, s] & _UNKNOWN[row] or np.isnan(values[row][d, c, s])):
-                sums[0, row, d, c, s] += values[row][d, c, s]
+    for row in range(_MEANS):
+        value, bit = values[row], _UNKNOWN[row]
+        for d, c, s in np.ndindex(unknown.shape):
+            if not (unknown[d, c, s] & bit or np.isnan(value[d, c, s])):
+                sums[0, row, d, c, s] += value[d, c, s]
                 sums[1, row, d, c, s] += 1
-        sums[0, _MEANS, d, c, s] += delay[0][d, c, s]
-        sums[1, _MEANS, d, c, s] += delay[1][d, c, s]
+    waited, carried = delay
+    for d, c, s in np.ndindex(unknown.shape):
+        sums[0, _MEANS, d, c, s] += waited[d, c, s]
+        sums[1, _MEANS, d, c, s] += carried[d, c, s]
+
+
+def _add_known(total: Floats, count: Floats, values: Floats) -> None:
+    is_known = ~np.isnan(values)
+    np.add(total, values, out=total, where=is_known)
+    count += is_known
 
 
 class Tally:
@@ -67,6 +76,10 @@ class Tally:
         self._open_round: int | None = None
         self.has_ended_round = False
         self._run_sums, self._round_sums = np.zeros((2, 2, _MEANS + 1, *node.shape))
+        self._has_quota, self._has_scheduler = (
+            kind in node.capabilities.controls
+            for kind in (ControlKind.QUOTA, ControlKind.SCHEDULER)
+        )
         self._no_quota = np.full(node.shape, np.nan)
         self.recent = Kpis.from_sums(self._round_sums)
         self.report: RoundReport | None = None
@@ -103,27 +116,27 @@ class Tally:
             self._end_round(reports)
         self._open_round = number
         self.ticks += 1
-        controls = () if claims.no_ric else self._node.capabilities.controls
-        self.scheduler = control.scheduler if ControlKind.SCHEDULER in controls else None
+        self.scheduler = control.scheduler if self._has_scheduler and not claims.no_ric else None
         self.ue_count = indication.ue_count
-        self.guard[:] = Guard.OFF if claims.guard is None else claims.guard
-        self.guarded_ticks += self.guard.any(axis=0)
-        quota = control.quota_prbs if ControlKind.QUOTA in controls else self._no_quota
+        if claims.guard is None:
+            self.guard.fill(Guard.OFF)
+        else:
+            self.guard[:] = claims.guard
+            self.guarded_ticks += self.guard.any(axis=0)
+        quota = control.quota_prbs if self._has_quota and not claims.no_ric else self._no_quota
         rates = usage.wanted_kbps, usage.offered_kbps, usage.served_kbps
-        prbs = (np.ascontiguousarray(part, np.float64) for part in (indication.used_prbs, quota))
+        prbs = np.ascontiguousarray(indication.used_prbs, np.float64), quota.astype(np.float64)
         delay = usage.waited_ms_kbit, usage.carried_kbit
         _add_tick(self._round_sums, (*rates, *prbs), delay, usage.unknown)
         for report in reports:
-            self.score_sum += np.nan_to_num(report.score)
-            self.score_count += ~np.isnan(report.score)
+            _add_known(self.score_sum, self.score_count, report.score)
         if self._node.ends_round(indication.tick):
             self._end_round(reports)
 
     def _end_round(self, reports: list[RoundReport]) -> None:
         self.report = next(r for r in reversed(reports) if r.round == self._open_round)
         self.rounds, self._open_round, self.has_ended_round = self.rounds + 1, None, True
-        self._load_sum += np.nan_to_num(self.report.load)
-        self._load_count += ~np.isnan(self.report.load)
+        _add_known(self._load_sum, self._load_count, self.report.load)
         self.recent = Kpis.from_sums(self._round_sums)
         self._run_sums += self._round_sums
         self._round_sums[:] = 0

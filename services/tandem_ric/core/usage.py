@@ -8,11 +8,12 @@ import numpy as np
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
 from tandem_ric.core.messages import NO_CQI, Cause, Demand, Indication, RefusalError
 from tandem_ric.core.radio.oracle import Links, updated_average
-from tandem_ric.core.radio.sharing import Membership, fill_group
+from tandem_ric.core.radio.sharing import Membership, water_level
 from tandem_ric.core.topology import NodeInfo
 
 # Shares for a UE that has never had a CQI are sized as for the middle of the table.
 _ASSUMED_CQI = 7
+_NO_SUMS: tuple[float, ...] = (0.0,) * 7
 
 
 class Unknown(IntEnum):
@@ -80,16 +81,15 @@ def _prbs_for(
     rate_kbps: Floats, prbs_per_kbps: Floats, starts: Ints, need_kbps: Floats, kbps_per_prb: Floats
 ) -> Floats:
     prbs = np.zeros(rate_kbps.shape)
-    ue_kbps, level_ground = np.empty(starts[-1]), np.zeros(starts[-1])
     for n, d, c, s in np.ndindex(rate_kbps.shape):
         unclaimed_kbps, group = float(rate_kbps[n, d, c, s]), c * rate_kbps.shape[3] + s
         if unclaimed_kbps > 0:
-            a, b = starts[group], starts[group + 1]
-            caps, weights = need_kbps[d, a:b], kbps_per_prb[d, a:b]
-            fill_group(unclaimed_kbps, caps, weights, level_ground[a:b], ue_kbps[a:b])
-            for ue in range(a, b):
-                prbs[n, d, c, s] += ue_kbps[ue] / kbps_per_prb[d, ue]
-                unclaimed_kbps -= ue_kbps[ue]
+            span = int(starts[group]), int(starts[group + 1])
+            level = water_level(unclaimed_kbps, need_kbps, kbps_per_prb, d, span)
+            for ue in range(span[0], span[1]):
+                given = min(float(need_kbps[d, ue] / kbps_per_prb[d, ue]), level)
+                prbs[n, d, c, s] += given
+                unclaimed_kbps -= given * kbps_per_prb[d, ue]
             prbs[n, d, c, s] += max(unclaimed_kbps, 0.0) * prbs_per_kbps[d, c, s]
     return prbs
 
@@ -123,6 +123,12 @@ def _flows(
 
 
 @kernel
+def _plus(a: tuple[float, ...], b: tuple[float, ...]) -> tuple[float, ...]:
+    """Add rows of seven, which stay in registers as an array's would not."""
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4], a[5] + b[5], a[6] + b[6]
+
+
+@kernel
 def _measure(
     cells: tuple[Ints, Ints, Floats, float],
     measured: tuple[Ints, Floats, Floats, Floats],
@@ -144,7 +150,7 @@ def _measure(
     for d in range(2):
         first = 0
         for c, s in np.ndindex(ue_count.shape):
-            count = int(ue_count[c, s])
+            count, sums, rates, costs = int(ue_count[c, s]), _NO_SUMS, 0.0, 0.0
             for ue in range(first, first + count):
                 told = bool(is_told[ue]), float(told_wanted[d, ue]), float(told_offered[d, ue])
                 queue = float(buffer_kbit[d, ue]), float(earlier_kbit[d, ue])
@@ -170,11 +176,12 @@ def _measure(
                 unknowns[d, c, s] |= unknown | Unknown.CQI.value * (not has_cqi)
 
                 asked = wanted if is_told[ue] else offered
-                for row, value in enumerate((rate, average, asked, offered, need, need / rate)):
-                    per_ue[row, d, ue] = value
-                flows = need / rate, wanted, offered, served, buffer, carried, waited
-                for row, value in enumerate((*flows, rate / count, 1 / (rate * count))):
-                    per_slice[row, d, c, s] += value
+                per_ue[0, d, ue], per_ue[1, d, ue], per_ue[2, d, ue] = rate, average, asked
+                per_ue[3, d, ue], per_ue[4, d, ue], per_ue[5, d, ue] = offered, need, need / rate
+                sums = _plus(sums, (need / rate, wanted, offered, served, buffer, carried, waited))
+                rates, costs = rates + rate, costs + 1 / rate
+            for row, value in enumerate((*sums, rates / max(count, 1), costs / max(count, 1))):
+                per_slice[row, d, c, s] = value
             first += count
     return per_ue, per_slice, unknowns, inferred
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, kernel
-from tandem_ric.core.radio.sharing import Membership, fill_group
+from tandem_ric.core.radio.sharing import Membership, fill_group, water_level
 
 # The weight of one tick in a UE's average rate. The average must outlast a fade, or proportional
 # fair cannot serve each UE at its own peaks and is round robin by another name.
@@ -48,7 +48,12 @@ def _allocate(
     out, weight, floor = np.empty(need.shape), np.ones(need.shape), np.zeros(need.shape)
     for d, c, s in np.ndindex(budget.shape):
         group, rule = c * budget.shape[2] + s, scheduler[d, c, s]
-        a, b = starts[group], starts[group + 1]
+        a, b, prbs = int(starts[group]), int(starts[group + 1]), float(budget[d, c, s])
+        if rule == Scheduler.ROUND_ROBIN.value:
+            level = water_level(prbs, need, weight, d, (a, b))
+            for ue in range(a, b):
+                out[d, ue] = max(min(float(need[d, ue]), level), 0.0)
+            continue
         for ue in range(a, b):
             if rule == Scheduler.WATER_FILLING.value:
                 floor[d, ue] = 1000 / rate[d, ue]
@@ -56,7 +61,6 @@ def _allocate(
                 floor[d, ue] = (1 - AVERAGING) * average[d, ue] / (AVERAGING * rate[d, ue])
             elif rule == Scheduler.PROPORTIONAL.value:
                 weight[d, ue] = need[d, ue]
-        prbs = float(budget[d, c, s])
         fill_group(prbs, need[d, a:b], weight[d, a:b], floor[d, a:b], out[d, a:b])
     return out
 

@@ -13,6 +13,27 @@ _UNSETTLED = -1.0
 
 
 @kernel
+def water_level(
+    budget: float, cap: Floats, weight: Floats, row: int, span: tuple[int, int]
+) -> float:
+    """Return the L at which Σ min(cap_i, weight_i · L) over a span of one row spends the budget.
+
+    It is infinite if every cap fits. This is `fill` on level ground, in far fewer steps.
+    """
+    level, was_uncapped = 0.0, -1
+    while True:
+        volume, slope, uncapped = budget, 0.0, 0
+        for i in range(span[0], span[1]):
+            is_uncapped = cap[row, i] > weight[row, i] * level
+            volume -= 0.0 if is_uncapped else cap[row, i]
+            slope += weight[row, i] if is_uncapped else 0.0
+            uncapped += is_uncapped
+        if uncapped == 0 or uncapped == was_uncapped:
+            return level if uncapped else np.inf
+        level, was_uncapped = max(volume / slope, level), uncapped
+
+
+@kernel
 def fill_group(budget: float, cap: Floats, weight: Floats, floor: Floats, out: Floats) -> None:
     """Solve one group of `fill` into `out`, exactly, by the variable fixing of Bitran and Hax."""
     members = range(len(cap))
@@ -75,6 +96,23 @@ def _totals(values: Floats, starts: Ints) -> Floats:
 
 
 @kernel
+def _unbounded(
+    budget: Floats, need: Floats, ones: Floats, starts: Ints, prbs: Floats, at: tuple[int, int]
+) -> float:
+    """Solve one cell of `round_robin_in_cell` whose slices have no bounds, into `prbs`."""
+    (d, c), slices, most = at, prbs.shape[2], 0.0
+    span = int(starts[c * slices]), int(starts[(c + 1) * slices])
+    level = water_level(float(budget[d, c]), need, ones, d, span)
+    for s in range(slices):
+        total = 0.0
+        for ue in range(starts[c * slices + s], starts[c * slices + s + 1]):
+            given = min(float(need[d, ue]), level)
+            total, most = total + given, max(most, given)
+        prbs[d, c, s] = total
+    return most
+
+
+@kernel
 def round_robin_in_cell(
     budget: Floats, low: Floats, high: Floats, need: Floats, starts: Ints
 ) -> tuple[Floats, Floats]:
@@ -91,9 +129,16 @@ def round_robin_in_cell(
         Each slice's PRBs (2, C, S), and the most that the level gave any UE (2, C).
     """
     prbs, level, slices = low.copy(), np.zeros(budget.shape), low.shape[2]
-    ones, zeros = np.ones(starts[-1]), np.zeros(starts[-1])
+    all_ones, zeros = np.ones(need.shape), np.zeros(starts[-1])
+    ones = all_ones[0]
     floor, room, extra = np.empty(starts[-1]), np.empty(starts[-1]), np.empty(starts[-1])
     for d, c in np.ndindex(budget.shape):
+        is_bounded = False
+        for s in range(slices):
+            is_bounded |= bool(low[d, c, s] > 0 or high[d, c, s] < budget[d, c])
+        if not is_bounded:
+            level[d, c] = _unbounded(budget, need, all_ones, starts, prbs, (d, c))
+            continue
         for s in range(slices):
             ues = slice(starts[c * slices + s], starts[c * slices + s + 1])
             fill_group(float(low[d, c, s]), need[d, ues], ones[ues], zeros[ues], floor[ues])

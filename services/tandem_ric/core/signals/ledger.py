@@ -137,7 +137,7 @@ class Ledger:
         sums = record.loads, record.ticks, record.last
         _add_tick(sums, record.steady, record.levels, now, seen.levels)
         ending = record if self._node.ends_round(seen.tick) else None
-        return reports + self._take(scores, usage, ending)
+        return reports + self._take(scores, usage, ending) if scores or ending else reports
 
     def _take(
         self, scores: Iterable[Scores], usage: Usage, ending: _Round | None
@@ -208,7 +208,7 @@ class Ledger:
         region, self._region = self._region, None
         self._shrunk = gash.Shrunk(*self._no_cuts, None)
         if region:
-            load = np.nan_to_num(self._expected, nan=ASSUMED_LOAD)
+            load = np.where(np.isnan(self._expected), ASSUMED_LOAD, self._expected)
             self._shrunk = gash.shrink(
                 region, load, self.history.ranges(load), self._node.round_ticks
             )

@@ -85,11 +85,9 @@ class RoundReport:
 
     def with_assumptions(self) -> Self:
         """Return the report with the last known load, and no backlog, where those are unknown."""
-        latest_load = np.nan_to_num(self.latest_load, nan=ASSUMED_LOAD)
+        latest_load = np.where(np.isnan(self.latest_load), ASSUMED_LOAD, self.latest_load)
         load = np.where(np.isnan(self.load), latest_load, self.load)
-        return replace(
-            self, load=load, latest_load=latest_load, backlog=np.nan_to_num(self.backlog)
-        )
+        return replace(self, load=load, latest_load=latest_load, backlog=np.fmax(self.backlog, 0))
 
     @classmethod
     def plain(cls, space: SignalSpace, number: int, levels: Ints, score: Floats) -> Self:

@@ -115,8 +115,10 @@ def _judge(
 
 
 @kernel
-def _lacking(threshold: Floats, window_ticks: Ints, served: Floats) -> Floats:
-    lacking: Floats = np.maximum(_PROTECTION_MARGIN * threshold * window_ticks - served, 0.0)
+def _lacking(threshold: Floats, window_ticks: Ints, achieved: Floats) -> Floats:
+    rate = Metric.THROUGHPUT.value
+    owed = _PROTECTION_MARGIN * threshold[rate] * window_ticks[rate]
+    lacking: Floats = np.maximum(owed - achieved[rate], 0.0)
     return lacking
 
 
@@ -239,5 +241,4 @@ class Attainment:
         may not come again before the window ends. Only what was served counts: what was offered may
         be stuck in a weak UE's queue, or dropped.
         """
-        goals, rate = self.objectives, Metric.THROUGHPUT.value
-        return _lacking(goals.threshold[rate], goals.window_ticks[rate], self._achieved[rate])
+        return _lacking(self.objectives.threshold, self.objectives.window_ticks, self._achieved)

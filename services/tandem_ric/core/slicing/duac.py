@@ -21,19 +21,17 @@ _LEAD = 0.5  # bids move a rank by less than this
 
 @kernel
 def _claims(
-    seen: Observation, actions: Floats, shape: tuple[int, int, int]
+    entry: Ints, base: tuple[Floats, Floats, Floats], actions: Floats, shape: tuple[int, int, int]
 ) -> tuple[Floats, Floats, Ints]:
-    size = shape[0] * shape[1] * shape[2]
+    (base_prbs, scale_prbs, base_rank), size = base, shape[0] * shape[1] * shape[2]
     prbs, rank = np.zeros(size), np.full(size, np.inf)
     scheduler = np.full(size, BEST_EFFORT_SCHEDULER.value)
     for agent, action in enumerate(actions):
-        at = seen.entry[agent] % size
-        asked = seen.base_prbs[agent] + seen.scale_prbs[agent] * BASE_MARGIN * np.exp(
-            action[MARGIN]
-        )
+        at = entry[agent] % size
+        asked = base_prbs[agent] + scale_prbs[agent] * BASE_MARGIN * np.exp(action[MARGIN])
         if asked >= prbs[at]:
             prbs[at], scheduler[at] = asked, action[_FIRST_SCHEDULER:].argmax()
-        rank[at] = min(rank[at], seen.base_rank[agent] - action[BID] / BIDS_PER_PRIORITY)
+        rank[at] = min(rank[at], base_rank[agent] - action[BID] / BIDS_PER_PRIORITY)
     return prbs.reshape(shape), rank.reshape(shape), scheduler.reshape(shape)
 
 
@@ -44,11 +42,17 @@ def claims_from(seen: Observation, actions: Floats, usage: Usage, attainment: At
     SLAs of one precedence takes the better rank, and the larger claim with its scheduler.
     """
     shape, goals = usage.node.shape, attainment.objectives
+    base = seen.base_prbs, seen.scale_prbs, seen.base_rank
     if goals.later is None:
-        return with_headroom(Claims(*_claims(seen, actions, shape)), usage, attainment, _LEAD)
+        claims = Claims(*_claims(seen.entry, base, actions, shape))
+        return with_headroom(claims, usage, attainment, _LEAD)
     is_later = goals.later.take(seen.entry)
     first, later = (
-        Claims(*_claims(Observation._make(rows[own] for rows in seen), actions[own], shape))
+        Claims(
+            *_claims(
+                seen.entry[own], (base[0][own], base[1][own], base[2][own]), actions[own], shape
+            )
+        )
         for own in (~is_later, is_later)
     )
     return with_later(with_headroom(first, usage, attainment, _LEAD), later, usage, goals)

@@ -58,7 +58,7 @@ class Guarded:
             return claims
         guard = self._shadow.observe(usage, attainment, claims)
         if not np.count_nonzero(guard):
-            return claims._replace(guard=None)
+            return claims if claims.guard is None else Claims(*claims[:3])
         pairs = zip(_RULE.claim(usage, attainment)[:3], claims[:3], strict=True)
         prbs, rank, scheduler = (np.where(guard[..., None], rule, own) for rule, own in pairs)
         return Claims(prbs, rank, scheduler, guard)
@@ -80,7 +80,8 @@ class _CheckedDuac:
         seen = observe(usage, attainment)
         actions = self._model.act(seen.features)
         guard = _reasons(seen.features, actions, self._model.feature_range, seen.cell, shape[1])
-        return Claims(*claims_from(seen, actions, usage, attainment)[:3], guard)
+        asks = guard if np.count_nonzero(guard) else None
+        return Claims(*claims_from(seen, actions, usage, attainment)[:3], asks)
 
 
 def guarded_duac(model: Model | None) -> Slicer:

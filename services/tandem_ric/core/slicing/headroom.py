@@ -21,12 +21,12 @@ _MARGIN = 1.2
 
 @kernel
 def _follow(extremes: Floats, wanted_kbps: Floats, offered_kbps: Floats) -> None:
+    most_wanted, most_offered, least_wanted = extremes[0], extremes[1], extremes[2]
     for d, c, s in np.ndindex(wanted_kbps.shape):
         wanted, offered = float(wanted_kbps[d, c, s]), float(offered_kbps[d, c, s])
-        most_wanted, most_offered, least_wanted = extremes[:, d, c, s]
-        extremes[0, d, c, s] = max(most_wanted * (1 - 1 / _MEMORY_TICKS), wanted)
-        extremes[1, d, c, s] = max(most_offered * (1 - 1 / _MEMORY_TICKS), offered)
-        extremes[2, d, c, s] = min(least_wanted + wanted / _MEMORY_TICKS, wanted)
+        most_wanted[d, c, s] = max(most_wanted[d, c, s] * (1 - 1 / _MEMORY_TICKS), wanted)
+        most_offered[d, c, s] = max(most_offered[d, c, s] * (1 - 1 / _MEMORY_TICKS), offered)
+        least_wanted[d, c, s] = min(least_wanted[d, c, s] + wanted / _MEMORY_TICKS, wanted)
 
 
 @kernel

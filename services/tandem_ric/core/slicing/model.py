@@ -8,7 +8,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from tandem_ric.core.arrays import Arrays, Floats
+from tandem_ric.core.arrays import Arrays, Floats, kernel
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.errors import InputError
@@ -98,10 +98,25 @@ class Model:
         """Return actions (N, ACTION_SIZE) for features (N, F)."""
         values = features
         for weight, bias in self.layers[:-1]:
-            values = np.maximum(values.dot(weight) + bias, 0.0)
+            values = values.dot(weight)
+            _rectify(values, bias)
         weight, bias = self.layers[-1]
-        actions: Floats = ACTION_LIMIT * np.tanh((values.dot(weight) + bias) / ACTION_LIMIT)
-        return actions
+        return _squash(values.dot(weight), bias)
+
+
+@kernel
+def _rectify(values: Floats, bias: Floats) -> None:
+    """Add a layer's bias and apply ReLU, in place. A NaN stays, for the guard to find."""
+    for row in range(len(values)):
+        for unit in range(len(bias)):
+            value = values[row, unit] + bias[unit]
+            values[row, unit] = 0.0 if value < 0 else value
+
+
+@kernel
+def _squash(values: Floats, bias: Floats) -> Floats:
+    actions: Floats = ACTION_LIMIT * np.tanh((values + bias) / ACTION_LIMIT)
+    return actions
 
 
 def _read_metadata(data: bytes) -> dict[str, Any]:

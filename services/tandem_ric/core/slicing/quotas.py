@@ -23,9 +23,11 @@ def _turn(ask: Floats, rank: Floats, budget: float, own: int) -> float:
 @kernel
 def serve_in_turn(asks: Floats, rank: Floats, budget: Floats) -> Floats:
     """Serve asks (2, C, S) from each cell's budget (2, C) in the order of their rank."""
-    given = np.empty(asks.shape)
-    for d, c, s in np.ndindex(asks.shape):
-        given[d, c, s] = _turn(asks[d, c], rank[d, c], float(budget[d, c]), s)
+    given = asks.copy()
+    for d, c in np.ndindex(budget.shape):
+        ask, own_rank = asks[d, c], rank[d, c]
+        for s in range(len(ask) if ask.sum() > budget[d, c] else 0):
+            given[d, c, s] = _turn(ask, own_rank, float(budget[d, c]), s)
     return given
 
 
@@ -48,9 +50,11 @@ def floor_prbs(min_prbs: Ints, max_prbs: Ints, ue_count: Ints, capacity: Ints) -
     """Return each slice's minimum, raised to one PRB if it has UEs and the cell has room."""
     low = min_prbs.copy()
     for d, c in np.ndindex(capacity.shape):
-        for s, count in enumerate(ue_count[c]):
-            low[d, c, s] = max(low[d, c, s], min(count, max_prbs[d, c, s], 1))
-        if low[d, c].sum() > capacity[d, c]:
+        total = 0
+        for s in range(low.shape[2]):
+            low[d, c, s] = max(low[d, c, s], min(ue_count[c, s], max_prbs[d, c, s], 1))
+            total += low[d, c, s]
+        if total > capacity[d, c]:
             for s, least in enumerate(min_prbs[d, c]):
                 low[d, c, s] = least
     return low
@@ -115,9 +119,9 @@ def settle(
             # Claims are rounded up, since a guarantee that is short by half a PRB is missed.
             whole = np.ceil(claim_prbs[d, c, s] - _ROUNDING)
             ask[s] = min(whole, high[s]) - low[s] if whole > low[s] else 0.0
-        unreserved = float(capacity[d, c] - low.sum())
+        unreserved, own_rank = float(capacity[d, c] - low.sum()), rank[d, c]
         for s in slices:
-            shares[s] = low[s] + _turn(ask, rank[d, c], unreserved, s)
+            shares[s] = low[s] + _turn(ask, own_rank, unreserved, s)
             room[s] = high[s] - shares[s]
             unmet[s] = max(fair_prbs[d, c, s] - shares[s], _IDLE_WEIGHT)
         fill_group(capacity[d, c] - shares.sum(), room, unmet, level_ground, extra)

@@ -84,6 +84,17 @@ def _column(message: Any, field: str, dtype: np.dtype[Any], shape: tuple[int, ..
 
 
 @kernel
+def _blank_outside(values: Floats, most: float | Floats) -> int:
+    """Replace by NaN the values that are not from 0 to `most`, and return how many there were."""
+    count = 0
+    for i in range(len(values)):
+        count += (values[i] < 0) | (values[i] > most)
+    if count:
+        values[(values < 0) | (values > most)] = np.nan
+    return count
+
+
+@kernel
 def _inspect(
     counts: tuple[Ints, Ints, Ints],
     reals: tuple[Floats, Floats],
@@ -117,10 +128,8 @@ def _inspect(
         if used_prbs[d, c, s] < 0 or used_prbs[d, c, s] > capacity[d, c] + 1:
             used_prbs[d, c, s] = np.nan
             impossible += is_declared[0]
-    for column, d, ue in np.ndindex(per_ue.shape):
-        if per_ue[column, d, ue] < 0 or per_ue[column, d, ue] > most[column, d]:
-            per_ue[column, d, ue] = np.nan
-            impossible += is_declared[1 + column]
+    for column, d in np.ndindex(per_ue.shape[:2]):
+        impossible += is_declared[1 + column] * _blank_outside(per_ue[column, d], most[column, d])
     return -1 if absurd else int(ue_count.sum()), highest_level, impossible
 
 
@@ -128,13 +137,13 @@ def _bounds(node: NodeInfo) -> tuple[Ints, Floats, Bools]:
     """Return the cells' PRBs, the most that each float column per UE can be, shape (5, 2), and
     whether each float column and then the CQI is declared.
     """
-    if node not in _BOUNDS:
+    if (bounds := _BOUNDS.get(node)) is None:
         most = np.full((len(_MEASURED) - 1, 2), MAX_VALUE)
         most[1] = [_MOST_OVER_PEAK * node.peak_kbps(direction).max() for direction in Direction]
         declared = {None, *node.capabilities.measures}
         is_declared = np.array([kind in declared for kind in (*_MEASURED, MeasurementKind.CQI)])
-        _BOUNDS[node] = node.prbs, most, is_declared
-    return _BOUNDS[node]
+        bounds = _BOUNDS[node] = node.prbs, most, is_declared
+    return bounds
 
 
 def parse_node_message(data: bytes) -> pb.NodeMessage:
