@@ -242,8 +242,7 @@ class A1Api:
         for session in filter(None, map(ric.sessions.get, node_ids)):
             if session.is_fresh:
                 which = np.isin(session.controller.objectives.sla, np.array(slas))
-                own = sla_rows(session.controller, ric.enforcer.names, which)
-                rows[session.node.node_id] = list(own)
+                rows[session.node.node_id] = sla_rows(session.controller, ric.enforcer.names, which)
         left_out = [node_id for node_id, own in rows.items() if not own]
         every_row = [row for own in rows.values() for row in own]
         return fulfilment_of(every_row, max(sla.probability for sla in slas), left_out)

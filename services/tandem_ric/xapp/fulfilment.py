@@ -1,6 +1,5 @@
 """Whether a policy's SLAs reach their targets, from the SLA rows of nodes' reports."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,47 +15,51 @@ from tandem_ric.xapp.status import Names
 
 Row = dict[str, Any]
 
-_UNITS = {Metric.THROUGHPUT: "kbit/s", Metric.DELAY: "ms"}
+_UNITS = np.array(["kbit/s", "ms"], dtype=object)  # by `Metric`
+_METRICS, _DIRECTIONS = (
+    np.array([member.name.lower() for member in kind], dtype=object) for kind in (Metric, Direction)
+)
+_STATES = np.array([state.name for state in Fulfilment], dtype=object)
 _MOST_NAMED = 3
 _CHECK = "check the cell's capacity, the slice's limits, and other slices' minimum ratios and SLAs"
 
 
-def sla_rows(controller: Controller, names: Names, which: Bools | None = None) -> Iterator[Row]:
+def sla_rows(controller: Controller, names: Names, which: Bools | None = None) -> list[Row]:
     """Describe each SLA in each of a node's cells, or only `which`, shape (metrics, 2, C, S)."""
     node, goals, record = controller.node, controller.objectives, controller.attainment.record
-    where = np.nonzero(goals.has_sla if which is None else which)
+    metric, direction, cell, slice_index = at = np.nonzero(
+        goals.has_sla if which is None else which
+    )
+    slas, states = goals.sla[at], record.fulfilment(goals.probability)[at]
+    # By identity, since a statement's hash takes longer than all else here.
+    policies = {id(sla): split_key(names[sla][0]) for sla in goals.places if sla in names}
+    precedence, first = goals.precedence, goals.precedence.min(axis=(0, 3))
+    served_after: list[list[Any]] = [[] for _ in slas]
+    for row in np.flatnonzero((states >= Fulfilment.AT_RISK) & (precedence[at] > first[at[1:3]])):
+        in_cell = precedence[:, direction[row], cell[row]]
+        is_ahead = in_cell < in_cell[metric[row], slice_index[row]]
+        ahead = goals.sla[:, direction[row], cell[row]][is_ahead]
+        served_after[row] = [policies[id(sla)] for sla in ahead if id(sla) in policies]
     columns = {
-        "threshold": goals.threshold,
-        "target": goals.probability,
-        "windows": record.windows,
-        "met": record.met,
-        "unknown": record.unknown,
-        "recent": record.violations.recent,
-        "attained": record.attained(goals.probability),
-        "summed": goals.summed,
+        "policy": [policies.get(id(sla)) for sla in slas],  # its type and id
+        "window_ms": [sla.window_ms for sla in slas],
+        "cell": [node.cell_numbers[index] for index in cell.tolist()],
+        "slice": [node.slice_names[index] for index in slice_index.tolist()],
+        "direction": _DIRECTIONS[direction].tolist(),
+        "metric": _METRICS[metric].tolist(),
+        "unit": _UNITS[metric].tolist(),
+        "threshold": goals.threshold[at].tolist(),
+        "target": goals.probability[at].tolist(),
+        "windows": record.windows[at].tolist(),
+        "met": record.met[at].tolist(),
+        "unknown": record.unknown[at].tolist(),
+        "recent": record.violations.recent[at].tolist(),
+        "attained": record.attained(goals.probability)[at].tolist(),
+        "summed": goals.summed[at].tolist(),
+        "fulfilment": _STATES[states].tolist(),
+        "served_after": served_after,
     }
-    values = zip(*(column[where].tolist() for column in columns.values()), strict=True)
-    places = zip(*(index.tolist() for index in where), strict=True)
-    states = record.fulfilment(goals.probability)[where].tolist()
-    policies = {sla: split_key(names[sla][0]) for sla in goals.places if sla in names}
-    for sla, at, numbers, state in zip(goals.sla[where], places, values, states, strict=True):
-        metric, direction, cell, slice_index = at
-        ahead = []
-        if state >= Fulfilment.AT_RISK:
-            in_cell = slice(None), direction, cell
-            ahead = goals.sla[in_cell][goals.precedence[in_cell] < goals.precedence[at]]
-        yield {
-            "policy": policies.get(sla),  # its type and id
-            "window_ms": sla.window_ms,
-            "cell": node.cell_numbers[cell],
-            "slice": node.slice_names[slice_index],
-            "direction": Direction(direction).name.lower(),
-            "metric": Metric(metric).name.lower(),
-            "unit": _UNITS[Metric(metric)],
-            **dict(zip(columns, numbers, strict=True)),
-            "fulfilment": Fulfilment(state).name,
-            "served_after": [policies[other] for other in ahead if other in policies],
-        }
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _describe(row: Row) -> str:

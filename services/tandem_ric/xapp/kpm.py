@@ -85,7 +85,7 @@ def node_report(session: Session, enforcer: Enforcer) -> dict[str, Any]:
             name: {"unit": unit, "values": values.tolist() if report else None}
             for name, unit, values in columns
         },
-        "slas": list(sla_rows(session.controller, enforcer.names)),
+        "slas": sla_rows(session.controller, enforcer.names),
         "policy_revision": enforcer.revision,
     }
 
