@@ -5,6 +5,7 @@ import logging
 import time
 from collections import deque
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import grpc
@@ -26,6 +27,7 @@ _STALLED_S = 5.0
 _LOOK_AHEAD_S = 0.001
 _MOST_SKIPPED = 50
 _MOST_AWAITED = 32
+_outcomes = cache(metrics.OUTCOMES.labels)  # a look-up takes a lock, in every tick
 
 
 class NodeLeftError(Exception):
@@ -115,7 +117,7 @@ class NodeStream:
         self._request_id += 1
         if len(self._awaited) >= _MOST_AWAITED:
             oldest = self._awaited.pop(next(iter(self._awaited)))
-            metrics.OUTCOMES.labels(_procedure(oldest), "none").inc()
+            _outcomes(_procedure(oldest), "none").inc()
         self._awaited[self._request_id] = request
         return self._request_id
 
@@ -220,7 +222,7 @@ class NodeStream:
                 continue
             outcome, procedure = codec.decode_outcome(answer, request), _procedure(request)
             session.context.on_outcome(outcome)
-            metrics.OUTCOMES.labels(procedure, outcome.cause or "applied").inc()
+            _outcomes(procedure, outcome.cause or "applied").inc()
             if outcome.cause:
                 refusal = session.node.node_id, procedure, outcome.cause, outcome.detail
                 log.warning("node %s refused a %s: %s: %s", *refusal)

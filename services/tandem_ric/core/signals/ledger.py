@@ -151,7 +151,7 @@ class Ledger:
                 is_known = ~np.isnan(report.load).any(axis=1)
                 score = np.where(is_known, report.score, np.nan)
                 offered = self._rounds[report.round].loads[1]
-                self.history.learn_score(replace(report.with_assumptions(), score=score), offered)
+                self.history.learn_score(replace(report, score=score).with_assumptions(), offered)
             if ending:
                 usable = ending.steady & ending.ticks.all(axis=1)
                 self.history.learn_response(ending.levels, usable, ending.loads)

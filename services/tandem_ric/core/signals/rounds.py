@@ -1,5 +1,6 @@
 """What the rApp and the xApp tell each other once a round, and what a learner is."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, Self
 
@@ -85,6 +86,8 @@ class RoundReport:
 
     def with_assumptions(self) -> Self:
         """Return the report with the last known load, and no backlog, where those are unknown."""
+        if not math.isnan(self.load.sum() + self.latest_load.sum() + self.backlog.sum()):
+            return self
         latest_load = np.where(np.isnan(self.latest_load), ASSUMED_LOAD, self.latest_load)
         load = np.where(np.isnan(self.load), latest_load, self.load)
         return replace(self, load=load, latest_load=latest_load, backlog=np.fmax(self.backlog, 0))

@@ -248,7 +248,7 @@ def encode_control(control: Control) -> pb.RicMessage:
     wire = message.control
     wire.tick = control.tick
     for field, dtype in _CONTROL_COLUMNS.items():
-        setattr(wire, field, getattr(control, field).astype(dtype, copy=False).tobytes())
+        setattr(wire, field, np.asarray(getattr(control, field), dtype).tobytes())
     if control.shared_prbs is not None:
         wire.shared_prbs = _ints(control.shared_prbs)
     return message
