@@ -96,6 +96,15 @@ def _read(field: str, text: str, kind: _Kind) -> Decimal:
     return Decimal(number) * kind.units[unit]
 
 
+def labelled(field: str, text: str, unit: str) -> str:
+    """Give a bare number the unit that its field's label shows."""
+    if not ((match := _QUANTITY.fullmatch(text.strip())) and not match[2]):
+        return text
+    if unit == "%" and Decimal(match[1]) <= 1:
+        raise InputError(f"{field}: {text!r} could be a fraction or a percentage; add its % sign")
+    return f"{match[1]} {unit}"
+
+
 def kbps(field: str, text: str) -> float:
     return float(_read(field, text, _RATE))
 

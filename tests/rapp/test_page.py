@@ -274,7 +274,8 @@ def test_quantities_are_read_with_their_units_or_refused(visit, loop):
     for bound, share, cause in (
         ("2,5", "95%", "has a comma"),
         ("2.500 kbps", "95%", "decimals or thousands"),
-        ("25", "95%", "has no unit"),
+        ("2.500", "95", "decimals or thousands"),
+        ("25", "0.99", "a fraction or a percentage"),
         ("2 MB/s", "95%", "could mean bytes"),
         ("20 ms", "95%", "unknown unit 'ms'"),
         ("2 Mbit/s", "1", "a fraction or a percentage"),
@@ -294,6 +295,11 @@ def test_quantities_are_read_with_their_units_or_refused(visit, loop):
     promise = "downlink ≥ 1.2345 Mbit/s in 99.999% of 1 s windows"
     expect(page.locator("#answer-subject")).to_have_text(f"{SCRIPT} in cell 7: {promise}")
     expect(page.locator("#log")).to_contain_text(promise)
+
+    set_sla(page, SCRIPT, "2.5", share="90")  # in the units that the labels show
+
+    eventually(lambda: stored_sla(xapp)["probability"] == 0.9)
+    assert stored_sla(xapp)["minRateKbps"] == 2500
 
 
 @pytest.mark.parametrize("loss", ["time-out", "reset", "gateway"])

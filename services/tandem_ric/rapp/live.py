@@ -39,6 +39,10 @@ _SLA_TYPES = [
     if issubclass(kind.body, SliceSlaTarget | SliceTailSla)
 ]
 _MOST_POLICIES = 20
+_BOUNDS = {
+    "rate": ("minRateKbps", quantities.kbps, "the rate", "Mbit/s"),
+    "delay": ("maxDelayMs", quantities.milliseconds, "the delay", "ms"),
+}
 
 
 def file_routes() -> APIRouter:
@@ -146,13 +150,16 @@ def sla_routes(reports: Reports, caller: Caller, a1_url: str) -> APIRouter:
 
     @router.get("/terms")
     async def read_terms(metric: Literal["rate", "delay"], bound: str, share: str) -> Any:
-        """Read quantities as `tandem policy set` does, and return them under their A1 keys."""
-        terms = (
-            {"minRateKbps": quantities.kbps("the rate", bound)}
-            if metric == "rate"
-            else {"maxDelayMs": quantities.milliseconds("the delay", bound)}
-        )
-        return terms | {"probability": quantities.share("the share of windows", share)}
+        """Read quantities as `tandem policy set` does, and return them under their A1 keys.
+
+        A bare number is in the unit that the form shows: Mbit/s, ms or percent.
+        """
+        key, read, field, unit = _BOUNDS[metric]
+        share = quantities.labelled("the share of windows", share, "%")
+        return {
+            key: read(field, quantities.labelled(field, bound, unit)),
+            "probability": quantities.share("the share of windows", share),
+        }
 
     @router.get("/{type_id}/{policy_id}")
     async def get_sla(request: Request, type_id: str, policy_id: str) -> dict[str, Any]:

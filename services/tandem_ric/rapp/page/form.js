@@ -10,8 +10,8 @@ const TAIL_SLA = "TANDEM_SliceTailSla_1.0.0";
 const WINDOW_MS = 1000;
 const TEST_PLMN = "001-01";
 const BOUNDS = {
-  rate: { label: "At least", example: "10 Mbit/s", metric: "throughput" },
-  delay: { label: "At most", example: "20 ms", metric: "delay" },
+  rate: { label: "At least, Mbit/s", example: "10", metric: "throughput" },
+  delay: { label: "At most, ms", example: "20", metric: "delay" },
 };
 
 const form = $("sla-form");
