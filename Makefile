@@ -5,7 +5,7 @@ PROTO := proto/tandem_ric/interfaces/e2/e2.proto
 PROTO_OUT ?= services
 
 # Gives "yes" if the interpreter runs, and is as new as pyproject.toml requires.
-is_supported = $(shell $(1) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo yes)
+is_supported = $(shell $(1) -c 'import sys; sys.exit(sys.version_info < (3, 14))' 2>/dev/null && echo yes)
 VENV_IS_SUPPORTED := $(call is_supported,$(BIN)/python)
 # A .venv without pip is completed, and one of an older Python is replaced.
 NEW_VENV := $(if $(and $(VENV_IS_SUPPORTED),$(wildcard $(BIN)/pip)),,venv)
@@ -44,9 +44,9 @@ clean:
 	rm -rf .venv build dist
 
 venv:
-	$(if $(call is_supported,$(PYTHON)),,$(error Tandem needs Python 3.11 or later, and $(PYTHON) \
+	$(if $(call is_supported,$(PYTHON)),,$(error Tandem needs Python 3.14 or later, and $(PYTHON) \
 		is $(or $(shell $(PYTHON) --version 2>/dev/null),not found). Name another, as in \
-		`make $(MAKECMDGOALS) PYTHON=python3.12`))
+		`make $(MAKECMDGOALS) PYTHON=python3.14`))
 	$(PYTHON) -m venv $(if $(VENV_IS_SUPPORTED),,--clear) .venv
 
 .venv/run.stamp: pyproject.toml constraints.txt $(NEW_VENV)

@@ -4,7 +4,6 @@ import importlib
 import json
 import os
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -115,7 +114,7 @@ def test_schemathesis_with_our_own_openapi_documents(loop, name):
 def test_a_client_generated_from_o_rans_file_completes_a_policys_life(
     xapp, real_data, tmp_path, monkeypatch
 ):
-    generator = [sys.executable, "-m", "openapi_python_client", "generate", "--meta", "none"]
+    generator = [program("openapi-python-client"), "generate", "--meta", "none"]
     # The generator wants status codes as strings, which a trip through JSON makes them.
     document = schemathesis.openapi.from_path(real_data / "a1" / "a1p_v2.0.1.yaml").raw_schema
     (tmp_path / "a1p.json").write_text(json.dumps(document))

@@ -3,15 +3,13 @@
 import pkgutil
 import sys
 from collections.abc import Mapping
-from typing import TypeVar, cast
+from typing import cast
 
 from tandem_ric.errors import InputError
 from tandem_ric.validation import check_choice
 
-Thing = TypeVar("Thing")
 
-
-def resolve(what: str, name: str, built_in: Mapping[str, Thing]) -> Thing:
+def resolve[Thing](what: str, name: str, built_in: Mapping[str, Thing]) -> Thing:
     """Look a name up. As with `python -m`, modules in the current folder can be named."""
     if ":" not in name:
         check_choice(what, name, built_in)

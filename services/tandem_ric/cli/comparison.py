@@ -93,7 +93,9 @@ def _contenders(lineup: Lineup, given: Lineup, model: Model) -> list[Contender]:
     shown = varies if any(varies) else [True, True, False]
 
     def label(*chosen: str) -> str:
-        return " + ".join(itertools.compress(map(_short, chosen, lineup.values()), shown))
+        return " + ".join(
+            itertools.compress(map(_short, chosen, lineup.values(), strict=True), shown)
+        )
 
     entries = {}
     for signals, slicer, oracle in itertools.product(*lineup.values()):

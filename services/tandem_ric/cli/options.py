@@ -1,7 +1,5 @@
 """Options that several commands share, and the steps that read them."""
 
-from __future__ import annotations
-
 import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

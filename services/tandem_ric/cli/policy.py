@@ -20,20 +20,20 @@ def _text(metavar: str, explanation: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=explanation)
 
 
-def _client(url: str) -> "A1Client":
+def _client(url: str) -> A1Client:
     from tandem_ric.interfaces.a1.client import A1Client
     from tandem_ric.interfaces.http.client import operator_client
 
     return operator_client(url, A1Client)
 
 
-def _types_of(a1: "A1Client", name: str) -> list[str]:
+def _types_of(a1: A1Client, name: str) -> list[str]:
     if types := [type_id for type_id in a1.type_ids() if name in a1.policy_ids(type_id)]:
         return types
     raise InputError(f"there is no policy {name!r}; see `tandem policy list`")
 
 
-def _describe(a1: "A1Client", type_id: str, name: str) -> dict[str, Any]:
+def _describe(a1: A1Client, type_id: str, name: str) -> dict[str, Any]:
     try:
         status = a1.explain(type_id, name)
     except UnreachableError:

@@ -3,20 +3,18 @@
 import asyncio
 from collections.abc import Coroutine
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.a1.editing import PolicyEditor, RefusedError, Reply, UnknownOutcomeError
-
-Result = TypeVar("Result")
 
 
 async def _send(a1: A1Client, method: str, path: str, content: Any) -> Reply:
     return Reply(*await asyncio.to_thread(a1.send, method, path, json=content))
 
 
-def _run(edit: Coroutine[Any, Any, Result], refusal: str) -> Result:
+def _run[Result](edit: Coroutine[Any, Any, Result], refusal: str) -> Result:
     try:
         return asyncio.run(edit)
     except RefusedError as error:

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable
 from enum import EnumType
 from inspect import getmodule, getsource
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -22,10 +22,8 @@ Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with numba, once per machine.
 
     numba renews its cache only when the function's own file changes. So the cache is named after

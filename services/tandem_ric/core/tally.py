@@ -30,7 +30,7 @@ class Kpis:
     carried_kbit: Floats  # the total of that data
 
     @classmethod
-    def from_sums(cls, sums: Floats) -> "Kpis":
+    def from_sums(cls, sums: Floats) -> Kpis:
         """Take totals and their weights, shape (2, 6, 2, C, S)."""
         wanted, offered, served, used, quota, delay = ratio(sums[0], sums[1], empty=np.nan)
         return cls(wanted, offered, served, used, quota, delay, sums[1, _MEANS].copy())

@@ -94,11 +94,11 @@ class Recorder:
     def lost_ticks(self) -> int:
         return sum(self._losses)
 
-    def begin(self, controller: Controller) -> "Recording":
+    def begin(self, controller: Controller) -> Recording:
         self._open.add(recording := Recording(self, controller))
         return recording
 
-    def end(self, recording: "Recording") -> None:
+    def end(self, recording: Recording) -> None:
         self._open.discard(recording)
         recording.flush()
 
@@ -108,7 +108,7 @@ class Recorder:
             self.end(recording)
         self._writer.shutdown()
 
-    def save(self, recording: "Recording", steps: list[Arrays]) -> None:
+    def save(self, recording: Recording, steps: list[Arrays]) -> None:
         if self._room.acquire(blocking=False):
             self._writer.submit(self._write, recording, steps)
         else:
@@ -118,7 +118,7 @@ class Recorder:
         self._losses.append(len(steps))
         log.error("%d ticks were not recorded: %s", len(steps), cause)
 
-    def _write(self, recording: "Recording", steps: list[Arrays]) -> None:
+    def _write(self, recording: Recording, steps: list[Arrays]) -> None:
         try:
             recording.folder = recording.folder or self._new_folder(recording.header)
             part = {name: np.stack([step[name] for step in steps]) for name in steps[0]}

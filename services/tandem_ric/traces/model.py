@@ -50,7 +50,7 @@ class Tally:
     long_gaps: int = 0
     cut_off_lines: int = 0
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
     @property

@@ -54,7 +54,7 @@ class NodeStream:
         except RefusalError as refusal:
             await self._refuse(refusal, "a node")
             await self._context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(refusal))
-        except (TimeoutError, NodeLeftError):
+        except TimeoutError, NodeLeftError:
             await self._context.abort(
                 grpc.StatusCode.DEADLINE_EXCEEDED, "the setup was not finished"
             )

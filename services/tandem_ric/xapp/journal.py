@@ -18,7 +18,7 @@ class Journal:
     vector: bytes | None = None
 
     @classmethod
-    def of(cls, stored: Mapping[str, bytes]) -> "Journal":
+    def of(cls, stored: Mapping[str, bytes]) -> Journal:
         return cls(stored.get(JOURNAL), stored.get(WRITERS))
 
     @property
@@ -33,24 +33,24 @@ class Journal:
     def _lines(self) -> list[str]:
         return (self.text or b"").decode(errors="replace").splitlines()
 
-    def after(self, write: WriteId, key: str) -> "Journal":
+    def after(self, write: WriteId, key: str) -> Journal:
         return self._extended(f"{write} {key}", self.writers.after(write))
 
-    def after_write_back(self, write: WriteId, restored: "Journal") -> "Journal":
+    def after_write_back(self, write: WriteId, restored: Journal) -> Journal:
         return self._extended(str(write), self.writers.after(write, restored.writers))
 
-    def _extended(self, line: str, writers: Writers) -> "Journal":
+    def _extended(self, line: str, writers: Writers) -> Journal:
         return Journal("\n".join([*self._lines, line][-_MOST_LINES:]).encode(), writers.stored)
 
-    def includes(self, other: "Journal") -> bool:
+    def includes(self, other: Journal) -> bool:
         return self.writers.includes(other.writers.newest)
 
-    def is_unbroken_since(self, earlier: "Journal") -> bool:
+    def is_unbroken_since(self, earlier: Journal) -> bool:
         """Whether nothing was lost in between, even if it has been written back."""
         write_backs = (line for line in self._lines if " " not in line)
         return self.includes(earlier) and all(line in earlier._lines for line in write_backs)
 
-    def keys_since(self, earlier: "Journal") -> set[str] | None:
+    def keys_since(self, earlier: Journal) -> set[str] | None:
         """Return the keys written since, or None if the lines do not name them all."""
         if not (earlier._lines and earlier._lines[-1] in self._lines):
             return None
@@ -58,7 +58,7 @@ class Journal:
         keys = {line.partition(" ")[2] for line in later}
         return None if "" in keys else keys
 
-    def keys_unknown_to(self, other: "Journal") -> set[str]:
+    def keys_unknown_to(self, other: Journal) -> set[str]:
         """Return the keys of the lines whose writes `other` does not include."""
         parts = (line.partition(" ") for line in self._lines)
         return {key for write, _, key in parts if not other.writers.includes(parse_write_id(write))}

@@ -37,7 +37,7 @@ class ModelIndex(Record):
     def active(self) -> int:
         return self.activated[-1] if self.activated else SHIPPED
 
-    def merged(self, other: "ModelIndex") -> "ModelIndex":
+    def merged(self, other: ModelIndex) -> ModelIndex:
         """Return this index, with the releases that only `other` has under the next versions.
 
         The activations are those that changed last.

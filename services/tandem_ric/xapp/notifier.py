@@ -28,7 +28,7 @@ def check_destination(text: str, security: Security) -> URL:
     try:
         url = URL(text)
         usable = url.scheme in ("http", "https") and url.port and "@" not in url.raw_authority
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         usable = False
     if not usable or len(text) > MAX_URL_LENGTH:
         raise InputError("notificationDestination must be an http(s) URL with no user or password")

@@ -1,12 +1,10 @@
 """Values with scopes, found by the cells or tracking areas that they list."""
 
 from collections.abc import Collection, Iterator
-from typing import Generic, TypeVar
 
 from tandem_ric.core.slicing.statements import Scope
 from tandem_ric.core.topology import CellId, TrackingArea
 
-Value = TypeVar("Value")
 Place = CellId | TrackingArea
 
 
@@ -15,7 +13,7 @@ def places_of(scope: Scope) -> Collection[Place]:
     return scope.cells or scope.areas or ()
 
 
-class ScopeIndex(Generic[Value]):
+class ScopeIndex[Value]:
     """One value for each policy key. The scopes' slices play no part.
 
     Attributes:

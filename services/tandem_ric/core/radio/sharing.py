@@ -1,13 +1,9 @@
 """Dividing budgets within groups: the UEs of a slice, or those of a whole cell."""
 
-from typing import TypeVar
-
 import numpy as np
 from numpy.typing import NDArray
 
 from tandem_ric.core.arrays import Floats, Ints, kernel
-
-Scalar = TypeVar("Scalar", bound=np.generic)
 
 _UNSETTLED = -1.0
 
@@ -147,7 +143,8 @@ def round_robin_in_cell(
             for ue in range(ues.start, ues.stop):
                 room[ue] = (room[ue] if high[d, c, s] < budget[d, c] else need[d, ue]) - floor[ue]
         ues = slice(starts[c * slices], starts[(c + 1) * slices])
-        fill_group(budget[d, c] - low[d, c].sum(), room[ues], ones[ues], floor[ues], extra[ues])
+        unclaimed = float(budget[d, c] - low[d, c].sum())
+        fill_group(unclaimed, room[ues], ones[ues], floor[ues], extra[ues])
         for s in range(slices):
             for ue in range(starts[c * slices + s], starts[c * slices + s + 1]):
                 prbs[d, c, s] += extra[ue]
@@ -171,7 +168,7 @@ class Membership:
         """Sum over each slice's UEs."""
         return _totals(per_ue, self.starts).reshape(-1, *self.ue_count.shape)
 
-    def spread(self, per_slice: NDArray[Scalar]) -> NDArray[Scalar]:
+    def spread[Scalar: np.generic](self, per_slice: NDArray[Scalar]) -> NDArray[Scalar]:
         """Give each UE its slice's value."""
         return per_slice.reshape(2, -1).take(self._group, axis=1)
 

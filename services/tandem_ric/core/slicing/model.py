@@ -126,7 +126,7 @@ def _read_metadata(data: bytes) -> dict[str, Any]:
         text = json.loads(data[_HEADER_LENGTH_BYTES:end])["__metadata__"][_METADATA_KEY]
         metadata = json.loads(text)
         json.dumps(metadata, allow_nan=False)  # Python reads NaN, which no JSON client would
-    except (KeyError, TypeError, ValueError, RecursionError):
+    except KeyError, TypeError, ValueError, RecursionError:
         metadata = None
     if not isinstance(metadata, dict):
         raise InputError("the model has no valid Tandem metadata; make one with `tandem train`")

@@ -85,7 +85,7 @@ class Objectives:
         self.pooled: set[Statement] = set()
         self._take(statements)
 
-    def amended(self, withdrawn: Iterable[Statement], added: Iterable[Statement]) -> "Objectives":
+    def amended(self, withdrawn: Iterable[Statement], added: Iterable[Statement]) -> Objectives:
         """Return a copy with some statements changed, at a cost that the others do not add to."""
         amended = object.__new__(Objectives)
         vars(amended).update(

@@ -69,7 +69,7 @@ class ShadowBaseline:
         rule: PriorityRule,
         objectives: Objectives,
         capacity: Ints,
-        earlier: "ShadowBaseline | None",
+        earlier: ShadowBaseline | None,
     ) -> None:
         """Go on from an `earlier` score for every SLA that has not changed since."""
         self.objectives = objectives

@@ -35,7 +35,7 @@ class Scope:
             return list(range(len(node.cell_numbers)))
         return sorted(node.cell_index[cell] for cell in self.cells if cell in node.cell_index)
 
-    def may_share_cells(self, other: "Scope") -> bool:
+    def may_share_cells(self, other: Scope) -> bool:
         """Whether one cell could be in both scopes, now or once more nodes have connected."""
         if self.cells and other.cells:
             return not self.cells.isdisjoint(other.cells)
@@ -75,7 +75,7 @@ class Sla:
         delay = {MeasurementKind.DELAY} if self.metric is Metric.DELAY else set()
         return {ControlKind.QUOTA, MeasurementKind.CQI, *delay}
 
-    def implies(self, other: "Sla") -> bool:
+    def implies(self, other: Sla) -> bool:
         """Whether an SLA on the same subject asks for no more than this one, at its priority."""
         sign = -1 if self.metric is Metric.DELAY else 1
         cells, other_cells = self.scope.cells, other.scope.cells

@@ -1,7 +1,7 @@
 """Blocking HTTP calls, for commands and for users' programs."""
 
 import os
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import httpx
@@ -49,10 +49,7 @@ class ServiceClient:
         self.http.close()
 
 
-Client = TypeVar("Client", bound=ServiceClient)
-
-
-def operator_client(url: str, kind: type[Client]) -> Client:
+def operator_client[Client: ServiceClient](url: str, kind: type[Client]) -> Client:
     """Return a client with the environment's credentials, which gives its user's name for audit."""
     client = kind(url, Security.from_environment())
     client.http.headers["from"] = quote(os.environ.get("USER", "tandem"))

@@ -43,7 +43,7 @@ def open_sdl(url: str | None, state_dir: Path, *, for_export: bool = False) -> S
     try:
         is_redis = url and urlsplit(url).scheme in SCHEMES
         sdl = RedisSdl(url, for_export=for_export) if url and is_redis else None
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError("--sdl: the Redis URL has a malformed host, port or option") from None
     if not sdl:
         starts = ", ".join(f"{scheme}://" for scheme in SCHEMES)

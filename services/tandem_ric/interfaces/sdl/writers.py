@@ -62,7 +62,7 @@ class Writers:
     def includes(self, write: WriteId | None) -> bool:
         return write is None or self._numbers.get(write.writer, 0) >= write.number
 
-    def after(self, write: WriteId, merged: "Writers | None" = None) -> "Writers":
+    def after(self, write: WriteId, merged: Writers | None = None) -> Writers:
         """Return the vector after a write, which may also restore those of `merged`."""
         numbers = dict(self._numbers)
         for writer, number in (*(merged._numbers.items() if merged else ()), write):

@@ -71,7 +71,7 @@ class Course:
     def space(self) -> SignalSpace:
         return signal_space(describe_node(self.scenario))
 
-    def repeated(self, times: int) -> "Course":
+    def repeated(self, times: int) -> Course:
         """Return this course with each seed's traffic in `times` cells, side by side."""
         return replace(self, seeds=np.repeat(self.seeds, times).tolist())
 

@@ -83,7 +83,7 @@ class ScenarioOne:
 
     def regret(self, levels: Ints) -> Floats:
         """Return the regret so far (rounds, C) of the levels that `play` returned."""
-        shortfall = self.utility.max(axis=2).sum(axis=1) - self._mean_score(levels)
+        shortfall: Floats = self.utility.max(axis=2).sum(axis=1) - self._mean_score(levels)
         return np.cumsum(shortfall, axis=0)
 
     def _mean_score(self, levels: Ints) -> Floats:

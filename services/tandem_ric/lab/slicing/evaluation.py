@@ -99,7 +99,7 @@ class Trial:
     cells: int
     ticks: int
 
-    def at_load(self, load: float) -> "Trial":
+    def at_load(self, load: float) -> Trial:
         return replace(self, scenario=self.scenario.at_load(load))
 
     def world(self) -> World:

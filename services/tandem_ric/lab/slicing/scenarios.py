@@ -1,15 +1,12 @@
 """Scenarios to train and to test on."""
 
 from collections.abc import Sequence
-from typing import TypeVar
 
 import numpy as np
 
 from tandem_ric.errors import InputError
 from tandem_ric.scenario.spec import CellSpec, Scenario, SlaSpec, SliceSpec
 from tandem_ric.traces import Trace
-
-Item = TypeVar("Item")
 
 _APPLICATIONS = ("video", "video", "download", "download", "urllc", "mtc")
 _TARGETS = (0.5, 0.75, 0.9, 0.95, 0.95, 0.99, 0.999)
@@ -18,7 +15,7 @@ _WINDOW_TICKS = (1, 5, 10, 10, 10, 10, 20, 50)
 _NOMINAL_KBPS_PER_PRB = 480.0
 
 
-def _pick(rng: np.random.Generator, items: Sequence[Item]) -> Item:
+def _pick[Item](rng: np.random.Generator, items: Sequence[Item]) -> Item:
     return items[int(rng.integers(len(items)))]
 
 
