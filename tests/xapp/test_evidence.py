@@ -134,15 +134,47 @@ def test_a_delay_that_no_cell_can_have_replaces_no_sla(xapp):
     assert (answer.status_code, xapp.json(path(TAIL_SLA))) == (400, working)
 
 
-def test_of_stored_policies_that_overlap_the_newest_holds_until_it_is_deleted(site):
-    def limit(kbps, at, **snssai):
-        policy = sla_target(maxDlThptPerSlice=kbps) | {"scope": {"sliceId": slice_json(1) | snssai}}
+def with_overlapping(site, older, newer, names="ab"):
+    """Start an xApp on two stored policies for one slice, which no PUT would let stand together."""
+
+    def stored(objectives, at, **snssai):
+        policy = sla_target(**objectives) | {"scope": {"sliceId": slice_json(1) | snssai}}
         return PolicyRecord(policy=policy, updated_by="", updated_at=at).to_bytes()
 
-    stored = {"a": limit(1000, "2026"), "b": limit(9000, "2027", sd="FFFFFF")}
+    keys = (policy_key(SLA_TARGET, name) for name in names)
+    records = stored(older, "2026"), stored(newer, "2027", sd="FFFFFF")
     with closing(open_sdl(site.settings["TANDEM_SDL"], site.folder)) as sdl:
-        sdl.write(Namespace.POLICIES, {policy_key(SLA_TARGET, n): v for n, v in stored.items()})
-    xapp = site.xapp().start().wait()
+        sdl.write(Namespace.POLICIES, dict(zip(keys, records, strict=True)))
+    return site.xapp().start().wait()
+
+
+@pytest.mark.parametrize(
+    "newer",
+    [
+        {"guaDlThptPerSlice": 0},
+        {"guaDlThptPerSlice": 10**9},
+        {"guaDlThptPerSlice": 1000, "maxNumberOfUes": 5},
+    ],
+)
+def test_a_newer_stored_policy_that_applies_nothing_leaves_the_older_in_force(site, newer):
+    xapp = with_overlapping(site, {"guaDlThptPerSlice": 30_000}, newer)
+    with connected(xapp) as cells:
+        assert cells.settled()[0, 0, 0].sum() >= 30_000
+        assert status(xapp, SLA_TARGET, "a") == "ENFORCED"
+
+
+@pytest.mark.parametrize("names", ["ab", "ba"])
+def test_of_equal_stored_policies_the_one_in_force_has_the_nodes_fault(site, names):
+    xapp = with_overlapping(site, *[{"maxDlThptPerSlice": 1000}] * 2, names)
+    toy = Toy()
+    toy.apply = lambda control: dataclasses.replace(control, max_slice_kbps=control.max_ue_kbps)
+    with connected(xapp, toy):
+        toy.run(3)
+        assert "a higher rate limit" in explained(xapp, SLA_TARGET, names[1])["explanation"]
+
+
+def test_of_stored_policies_that_overlap_the_newest_holds_until_it_is_deleted(site):
+    xapp = with_overlapping(site, {"maxDlThptPerSlice": 1000}, {"maxDlThptPerSlice": 9000})
     with connected(xapp) as cells:
         assert cells.settled()[0, 0, 0].sum() == pytest.approx(9000)
         assert [status(xapp, SLA_TARGET, name) for name in "ab"] == ["OTHER_REASON", "ENFORCED"]

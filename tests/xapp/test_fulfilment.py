@@ -150,4 +150,5 @@ def test_the_order_outlasts_a_restart_and_holds_on_every_replica(site):
             eventually(lambda: status(second, TAIL_SLA, "a-new") == "ENFORCED")
 
             second.http.delete(path(TAIL_SLA, "z-old"))
-            eventually(lambda: fulfilment(second, policy_id="a-new")["state"] != "VIOLATED")
+            recovered = "AT_RISK", "MET"  # its record still has the windows that it missed
+            eventually(lambda: fulfilment(second, policy_id="a-new")["state"] in recovered)

@@ -10,7 +10,7 @@ from tandem_ric.interfaces.a1.status import Reason
 from tandem_ric.interfaces.sdl.roster import Evidence
 from tandem_ric.xapp.book import PolicyBook, Shelf
 from tandem_ric.xapp.network import Network
-from tandem_ric.xapp.policy import Policy
+from tandem_ric.xapp.policy import Policy, subject_of
 from tandem_ric.xapp.session import Session
 from tandem_ric.xapp.status import Verdict, evidence_of, judge, unsupported
 from tandem_ric.xapp.store import Change
@@ -56,11 +56,15 @@ class Enforcer:
         return self._objection(policy) or judge(policy, covered, evidence)
 
     def _objection(self, policy: Policy) -> Verdict | None:
-        """Say why no node is given a policy. Of stored ones that overlap, the newest holds."""
-        newest = max([policy, *self._book.rivals(policy)], key=_written)
-        if newest is not policy:
-            return Verdict("OTHER_REASON", f"{newest.name} is newer, and sets the same")
-        return self.network.objection(policy)
+        """Say why no node is given a policy. Of overlapping ones, the newest applicable holds."""
+        if objection := self.network.objection(policy):
+            return objection
+        subjects = set(map(subject_of, policy.statements))
+        for rival in self._book.rivals(policy):
+            is_same = not subjects.isdisjoint(map(subject_of, rival.statements))
+            if is_same and _written(rival) > _written(policy) and not self.network.objection(rival):
+                return Verdict("OTHER_REASON", f"{rival.name} is newer, and sets the same")
+        return None
 
     def _evidence_on(self, node_id: str) -> Evidence | None:
         session = self._sessions.get(node_id)
@@ -75,26 +79,18 @@ class Enforcer:
         self._pending.add(policy.key)
 
     def policies_changed(self, changes: list[Change]) -> None:
-        versions = [policy for change in changes for policy in change if policy]
-        rivals = {other.key: other for policy in versions for other in self._book.rivals(policy)}
         for old, new in changes:
-            if old and not new:
-                self._reasons.pop(old.key, None)
-            for statement in old.statements if old else ():
-                self.names.pop(statement, None)
-        # Rivals may have equal statements, so their names are written again too.
-        changes = [*changes, *((policy, policy) for policy in rivals.values())]
-        for _, new in changes:
             if new:
-                self.names |= {s: (new.key, index) for index, s in enumerate(new.statements)}
                 self.revision = max(self.revision, new.record.revision)
+            elif old:
+                self._reasons.pop(old.key, None)
         self._reconcile(changes)
 
     def nodes_changed(self, nodes: Mapping[str, NodeInfo | None]) -> None:
         """Take nodes that came, changed or (as None) left."""
         earlier = [self.network.replace(node_id, node) for node_id, node in nodes.items()]
         self.evidence = {name: known for name, known in self.evidence.items() if name not in nodes}
-        self._reconcile((policy, policy) for policy in self._near([*earlier, *nodes.values()]))
+        self._reconcile([(policy, policy) for policy in self._near([*earlier, *nodes.values()])])
 
     def observe(self, evidence: dict[str, Evidence]) -> None:
         """Take the evidence on every node, and pass on each status that it changes."""
@@ -116,7 +112,12 @@ class Enforcer:
         shelves: list[Shelf] = [s for n in nodes if n for s in (None, n.node_id, *n.cell_index)]
         return self._book.on(*dict.fromkeys(shelves))
 
-    def _reconcile(self, changes: Iterable[Change]) -> None:
+    def _reconcile(self, changes: list[Change]) -> None:
+        versions = [policy for change in changes for policy in change if policy]
+        rivals = {other.key: other for policy in versions for other in self._book.rivals(policy)}
+        changes = [*changes, *((policy, policy) for policy in rivals.values())]
+        for statement in (statement for old, _ in changes if old for statement in old.statements):
+            self.names.pop(statement, None)
         wanted: defaultdict[Session, dict[Statement, bool]] = defaultdict(dict)
         pinned_nodes = set()
         for old, new in changes:
@@ -126,6 +127,7 @@ class Enforcer:
                 self._note(new, objection)
             elif new:
                 self._pending.add(new.key)
+                self.names |= {s: (new.key, index) for index, s in enumerate(new.statements)}
             for policy, applies in ((old, False), (new, not objection)):
                 if policy and policy.pin:
                     pinned_nodes.add(policy.pin.scope.node_id)

@@ -52,3 +52,18 @@ def test_a_newcomer_leaves_room_for_an_earlier_slas_bursts(slicer, earlier, burs
 )
 def test_no_more_is_kept_than_the_earlier_sla_has_needed(slicer, earlier, bursts_kbps):
     assert min(windows_met(slicer, earlier, bursts_kbps, newcomer_kbps=27_000, slices=3)) >= 38
+
+
+@pytest.mark.parametrize("slicer", ["duac", "priority"])
+def test_a_late_slas_headroom_does_not_take_the_rank_of_its_slices_first_sla(slicer):
+    cells = LocalCells(node_info(slices=3), slicer=SLICERS[slicer](MODEL))
+    met = cells.controller.attainment.met[Metric.THROUGHPUT, 0, 0]
+    slas = guarantee(1, 500), guarantee(2, 32_000), delay(20), guarantee(3, 100)
+    for admitted, sla in enumerate(slas):
+        cells.controller.amend([], [replace(sla, admitted=admitted)])
+        before = met[1]
+        for kbps in np.tile([30_000] * 5 + [1000] * 5, 30):
+            cells.wanted_kbps[0, 0, 0] = kbps / 2
+            cells.run(1)
+
+    assert met[1] - before == 30

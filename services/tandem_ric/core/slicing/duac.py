@@ -6,13 +6,7 @@ from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.core.slicing.attainment import Attainment
 from tandem_ric.core.slicing.features import BIDS_PER_PRIORITY, Observation, observe
 from tandem_ric.core.slicing.model import BASE_MARGIN, BID, MARGIN, SCHEDULERS, Model
-from tandem_ric.core.slicing.rules import (
-    BEST_EFFORT_SCHEDULER,
-    Claims,
-    no_claims,
-    with_headroom,
-    with_later,
-)
+from tandem_ric.core.slicing.rules import BEST_EFFORT_SCHEDULER, Claims, joined, no_claims
 from tandem_ric.core.usage import Usage
 
 _FIRST_SCHEDULER = SCHEDULERS.start
@@ -45,17 +39,17 @@ def claims_from(seen: Observation, actions: Floats, usage: Usage, attainment: At
     base = seen.base_prbs, seen.scale_prbs, seen.base_rank
     if goals.later is None:
         claims = Claims(*_claims(seen.entry, base, actions, shape))
-        return with_headroom(claims, usage, attainment, _LEAD)
+        return joined([claims], usage, attainment, _LEAD)
     is_later = goals.later.take(seen.entry)
-    first, later = (
+    in_turn = [
         Claims(
             *_claims(
                 seen.entry[own], (base[0][own], base[1][own], base[2][own]), actions[own], shape
             )
         )
         for own in (~is_later, is_later)
-    )
-    return with_later(with_headroom(first, usage, attainment, _LEAD), later, usage, goals)
+    ]
+    return joined(in_turn, usage, attainment, _LEAD)
 
 
 class Duac:

@@ -47,20 +47,22 @@ def _headroom(
 ) -> Floats:
     (threshold, next_newcomer, lacking_kbps), (need_prbs, starts, prbs_per_kbps) = slas, ues
     (capacity, tick_ms), slices = node, lacking_kbps.shape[2]
-    prbs, rate, delay = np.zeros(lacking_kbps.shape), Metric.THROUGHPUT.value, Metric.DELAY.value
-    for d, c, s in np.ndindex(prbs.shape):
+    prbs = np.zeros(threshold.shape)
+    for m, d, c, s in np.ndindex(prbs.shape):
+        if next_newcomer[m, d, c, s] == np.inf:
+            continue
         (most_wanted, most_offered, least_wanted), kbps = extremes[:, d, c, s], 0.0
-        # A slice that always wants its guarantee is served well enough at a steady rate.
-        if next_newcomer[rate, d, c, s] < np.inf and least_wanted < threshold[rate, d, c, s]:
+        if m == Metric.DELAY.value:
+            # A tick's burst has that tick and the delay bound in which to be served.
+            kbps = float(most_offered / (1 + threshold[m, d, c, s] / tick_ms))
+        elif least_wanted < threshold[m, d, c, s]:
+            # A slice that always wants its guarantee is served well enough at a steady rate.
             kbps = min(float(most_wanted), float(lacking_kbps[d, c, s]))
-        # A tick's burst has that tick and the delay bound in which to be served.
-        if next_newcomer[delay, d, c, s] < np.inf:
-            kbps = max(kbps, float(most_offered / (1 + threshold[delay, d, c, s] / tick_ms)))
         if kbps > 0:
             first, group = int(starts[c * slices]), c * slices + s
             own = int(starts[group]) - first, int(starts[group + 1]) - first
             reach = _reach(need_prbs[d, first : starts[(c + 1) * slices]], own, int(capacity[d, c]))
-            prbs[d, c, s] = min(_MARGIN * kbps * float(prbs_per_kbps[d, c, s]), reach)
+            prbs[m, d, c, s] = min(_MARGIN * kbps * float(prbs_per_kbps[d, c, s]), reach)
     return prbs
 
 
@@ -75,7 +77,7 @@ class Headroom:
         _follow(self._extremes, usage.wanted_kbps, usage.offered_kbps)
 
     def prbs(self, usage: Usage, objectives: Objectives, lacking_kbps: Floats) -> Floats:
-        """Return what each slice keeps for its SLAs that have a newcomer, shape (2, C, S).
+        """Return what each SLA keeps from its newcomer, shape (metrics, 2, C, S).
 
         Args:
             lacking_kbps: The rate that would complete each guarantee's window in one tick.

@@ -139,12 +139,6 @@ class Objectives:
         return _next_newcomer(self.precedence, self.admitted)
 
     @cached_property
-    def slice_newcomer(self) -> Floats:
-        """The best `next_newcomer` of each slice's SLAs."""
-        best: Floats = self.next_newcomer.min(axis=0)
-        return best
-
-    @cached_property
     def any_newcomer(self) -> bool:
         return bool(np.isfinite(self.next_newcomer).any())
 

@@ -62,28 +62,33 @@ def floor_prbs(min_prbs: Ints, max_prbs: Ints, ue_count: Ints, capacity: Ints) -
 
 @kernel
 def join_claims(
-    first: tuple[Floats, Floats],
-    later: tuple[Floats, Floats],
-    ratios: tuple[Ints, Ints],
-    cells: tuple[Ints, Ints],
+    prbs: Floats, rank: Floats, ratios: tuple[Ints, Ints], cells: tuple[Ints, Ints]
 ) -> Floats:
-    """Raise first claims towards later ones, by what would be left at the later rank.
+    """Raise each slice's first claim towards its further ones, by what is left at their ranks.
 
     Args:
-        first, later: PRBs and ranks, shape (2, C, S) each.
+        prbs, rank: Each slice's L claims, shape (L, 2, C, S).
         ratios, cells: The minimum and maximum PRBs; the UE counts and capacity.
     """
-    (min_prbs, max_prbs), (ue_count, capacity), slices = ratios, cells, first[0].shape[2]
-    low, joined = floor_prbs(min_prbs, max_prbs, ue_count, capacity), first[0].copy()
-    ask, rank = np.empty(2 * slices), np.empty(2 * slices)
+    (min_prbs, max_prbs), (ue_count, capacity), slices = ratios, cells, prbs.shape[3]
+    low = floor_prbs(min_prbs, max_prbs, ue_count, capacity)
+    joined: Floats = prbs[0].copy()
+    ask, turn = np.empty(len(prbs) * slices), np.empty(len(prbs) * slices)
     for d, c in np.ndindex(capacity.shape):
         for s in range(slices):
-            own = min(max(float(np.ceil(first[0][d, c, s])), low[d, c, s]), max_prbs[d, c, s])
-            both = min(max(float(np.ceil(later[0][d, c, s])), own), max_prbs[d, c, s])
-            ask[s], ask[slices + s] = own - low[d, c, s], both - own
-            rank[s], rank[slices + s] = first[1][d, c, s], later[1][d, c, s]
+            for n in range(len(prbs)):
+                # A claim asks for what it exceeds the slice's claims of better rank by.
+                held, own = float(low[d, c, s]), rank[n, d, c, s]
+                for m in range(len(prbs) if n else 0):
+                    if m == 0 or rank[m, d, c, s] < own or (rank[m, d, c, s] == own and m < n):
+                        held = max(held, float(np.ceil(prbs[m, d, c, s])))
+                whole = min(float(np.ceil(prbs[n, d, c, s])), float(max_prbs[d, c, s]))
+                ask[n * slices + s], turn[n * slices + s] = max(whole - held, 0.0), own
+        unreserved = float(capacity[d, c] - low[d, c].sum())
         for s in range(slices):
-            extra = int(_turn(ask, rank, float(capacity[d, c] - low[d, c].sum()), slices + s))
+            extra = 0
+            for n in range(1, len(prbs)):
+                extra += int(_turn(ask, turn, unreserved, n * slices + s))
             if extra > 0:
                 joined[d, c, s] = low[d, c, s] + ask[s] + extra
     return joined

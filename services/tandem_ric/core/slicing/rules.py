@@ -9,7 +9,6 @@ import numpy as np
 from tandem_ric.core.arrays import Floats, Ints, kernel, ratio
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.attainment import Attainment
-from tandem_ric.core.slicing.objectives import Objectives
 from tandem_ric.core.slicing.quotas import join_claims
 from tandem_ric.core.usage import Usage
 from tandem_ric.errors import PluginError
@@ -91,24 +90,21 @@ def check_claims(claims: Claims, shape: tuple[int, ...]) -> None:
         raise PluginError(f"a slicer's schedulers must be 0 to {_NUM_SCHEDULERS - 1}")
 
 
-def with_later(first: Claims, later: Claims, usage: Usage, goals: Objectives) -> Claims:
-    """Join slices' claims with further ones of a later rank, such as of `Objectives.later` SLAs.
+def joined(claims: list[Claims], usage: Usage, attainment: Attainment, lead: float) -> Claims:
+    """Join slices' first claims with those of their `Objectives.later` SLAs, and with headroom.
 
-    A slice has one rank, which its further claim must not gain by. So that claim adds only what
-    would be left for it at its own rank.
+    A slice has one rank, which a further claim must not gain by. So each adds only what would be
+    left for it at its own rank. Headroom ranks at its newcomer's precedence less `lead`.
     """
+    first, goals = claims[0], attainment.objectives
+    if len(claims) == 1 and not goals.any_newcomer:
+        return first
+    prbs, rank = [each.prbs for each in claims], [each.rank for each in claims]
+    if goals.any_newcomer:
+        prbs.extend(attainment.headroom.prbs(usage, goals, attainment.protected_kbps()))
+        rank.extend(goals.next_newcomer - lead)
     ratios, cells = (goals.min_prbs, goals.max_prbs), (usage.indication.ue_count, usage.node.prbs)
-    return Claims(join_claims(first[:2], later[:2], ratios, cells), first.rank, first.scheduler)
-
-
-def with_headroom(claims: Claims, usage: Usage, attainment: Attainment, lead: float) -> Claims:
-    """Add the headroom that SLAs keep from newcomers, at the newcomer's precedence less `lead`."""
-    goals = attainment.objectives
-    if not goals.any_newcomer:
-        return claims
-    prbs = attainment.headroom.prbs(usage, goals, attainment.protected_kbps())
-    headroom = Claims(prbs, goals.slice_newcomer - lead, claims.scheduler)
-    return with_later(claims, headroom, usage, goals)
+    return first._replace(prbs=join_claims(np.array(prbs), np.array(rank), ratios, cells))
 
 
 @dataclass(frozen=True, slots=True)
@@ -126,12 +122,12 @@ class PriorityRule:
         scheduler = np.where(goals.has_sla.any(axis=0), self.scheduler, BEST_EFFORT_SCHEDULER)
         if goals.later is None:
             claims = Claims(prbs.max(axis=0), rank.min(axis=0), scheduler)
-            return with_headroom(claims, usage, attainment, _RULE_LEAD)
-        first, later = (
+            return joined([claims], usage, attainment, _RULE_LEAD)
+        in_turn = [
             Claims((prbs * own).max(axis=0), np.where(own, rank, np.inf).min(axis=0), scheduler)
             for own in (~goals.later, goals.later)
-        )
-        return with_later(with_headroom(first, usage, attainment, _RULE_LEAD), later, usage, goals)
+        ]
+        return joined(in_turn, usage, attainment, _RULE_LEAD)
 
 
 class NoRic:
