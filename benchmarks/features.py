@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rig.nodes import round_trips_s, together
 from rig.recordings import Recording
-from rig.stand import Stand, cpu_s, memory_mb
+from rig.testbed import Testbed, cpu_s, memory_mb
 
 from support.policies import path, put, tail_sla
 from support.services import A1, command, eventually
@@ -63,8 +63,8 @@ def commands(folder):
 
 def decisions():
     for cells, ues in ((1, 300), (1, 3000), (10, 30), (100, 30), (1000, 30)):
-        with Stand() as stand:
-            (node,) = stand.tandem_nodes([Recording.make(cells, ues, rounds=2)])
+        with Testbed() as testbed:
+            (node,) = testbed.tandem_nodes([Recording.make(cells, ues, rounds=2)])
             times_s = round_trips_s(node, 100, period_s=max(cells / 10_000, 0.01))
             yield f"E2 round trip, {cells} × {ues} UEs", 1000 * statistics.median(times_s)
 
@@ -76,9 +76,9 @@ def policies():
     def policy(number, kbps=100):
         return tail_sla(1 + number % 5, [1 + number // 5], direction="uplink", minRateKbps=kbps)
 
-    with Stand() as stand:
-        stand.tandem_nodes([recording.as_node(number) for number in range(20)])
-        xapp, stored, rates = stand.ric, 0, iter(range(101, 10**6))
+    with Testbed() as testbed:
+        testbed.tandem_nodes([recording.as_node(number) for number in range(20)])
+        xapp, stored, rates = testbed.ric, 0, iter(range(101, 10**6))
         for count in (10, 1000, 10_000):
             for number in range(stored, count):
                 put(xapp, TAIL_SLA, policy(number), str(number))
@@ -98,17 +98,17 @@ def policies():
 def pages():
     for num_nodes, cells in ((1, 1), (1, 100), (10, 100)):
         recording, size = Recording.make(cells, 30, rounds=2), f"{num_nodes * cells} cells"
-        with Stand() as stand:
-            nodes = stand.tandem_nodes([recording.as_node(n) for n in range(num_nodes)])
-            before_s = cpu_s(stand.learner)
+        with Testbed() as testbed:
+            nodes = testbed.tandem_nodes([recording.as_node(n) for n in range(num_nodes)])
+            before_s = cpu_s(testbed.learner)
             together(nodes, lambda node: round_trips_s(node, 100, 0.1))
-            yield f"rApp CPU per round, {size}", 1000 * (cpu_s(stand.learner) - before_s) / 10
-            eventually(lambda: stand.learner.json("/v1/live")["cell"])
+            yield f"rApp CPU per round, {size}", 1000 * (cpu_s(testbed.learner) - before_s) / 10
+            eventually(lambda: testbed.learner.json("/v1/live")["cell"])
             for name, service, route in (
-                ("xApp `/metrics`", stand.ric, "/metrics"),
-                ("rApp `/metrics`", stand.learner, "/metrics"),
-                ("The page's `/v1/live`", stand.learner, "/v1/live"),
-                ("rApp `/v1/cells`", stand.learner, "/v1/cells"),
+                ("xApp `/metrics`", testbed.ric, "/metrics"),
+                ("rApp `/metrics`", testbed.learner, "/metrics"),
+                ("The page's `/v1/live`", testbed.learner, "/v1/live"),
+                ("rApp `/v1/cells`", testbed.learner, "/v1/cells"),
             ):
                 together(nodes, lambda node: round_trips_s(node, 10))  # keeps reports fresh
                 yield f"{name}, {size}", median_ms(lambda s=service, r=route: s.http.get(r))
@@ -117,11 +117,11 @@ def pages():
 def soak(ticks):
     """Print the services' memory while one UE leaves and another comes in every tick."""
     recording = dataclasses.replace(Recording.make(1, 30, rounds=50), churn=True)
-    with Stand() as stand:
-        (node,) = stand.tandem_nodes([recording])
+    with Testbed() as testbed:
+        (node,) = testbed.tandem_nodes([recording])
         for _ in range(10):
             round_trips_s(node, ticks // 10)
-            xapp_mb, rapp_mb = (memory_mb(s, "VmRSS") for s in (stand.ric, stand.learner))
+            xapp_mb, rapp_mb = (memory_mb(s, "VmRSS") for s in (testbed.ric, testbed.learner))
             print(f"{node.tick} ticks: xApp {xapp_mb:.1f} MB, rApp {rapp_mb:.1f} MB", flush=True)
 
 

@@ -13,7 +13,7 @@ import httpx
 import numpy as np
 from rig.nodes import round_trips_s, ticks_per_s, together
 from rig.recordings import Recording
-from rig.stand import Stand, cpu_s, memory_mb
+from rig.testbed import Testbed, cpu_s, memory_mb
 
 from support.cells import SteadyCells
 from support.policies import path, put, sla_target, tail_sla
@@ -50,11 +50,11 @@ def disturb(url, writes):
 def latency(seconds, seed):
     """One cell, 300 UEs, 5 slices. The servers take turns, so that drift hits all alike."""
     recording, times_s = Recording.make(1, 300, rounds=100, seed=seed), defaultdict(list)
-    with Stand() as stand:
-        nodes = {"floor": stand.floor_node(recording)}
+    with Testbed() as testbed:
+        nodes = {"floor": testbed.floor_node(recording)}
         nodes["tandem"], nodes["plain"] = (
-            *stand.tandem_nodes([recording]),
-            *stand.plain_nodes([recording]),
+            *testbed.tandem_nodes([recording]),
+            *testbed.plain_nodes([recording]),
         )
         check_same_decisions(nodes["tandem"], nodes["plain"])
         gc.freeze()
@@ -68,15 +68,15 @@ def latency(seconds, seed):
 
         spawn = multiprocessing.get_context("spawn")
         writes = spawn.Value("i", 0)
-        writer = spawn.Process(target=disturb, args=(stand.ric.url, writes))
+        writer = spawn.Process(target=disturb, args=(testbed.ric.url, writes))
         writer.start()
-        stand.callback(writer.kill)
+        testbed.callback(writer.kill)
         while writes.value < 10:
             round_trips_s(nodes["tandem"], 10, 0.01)
         before = writes.value
         times_s["tandem_disturbed"] = round_trips_s(nodes["tandem"], 100 * seconds, 0.01)
         results = {"a1_writes_per_s": (writes.value - before) / seconds}
-        results["guard_share"] = stand.ric.json("/v1/nodes/bench/summary")["guard_share"]
+        results["guard_share"] = testbed.ric.json("/v1/nodes/bench/summary")["guard_share"]
     for name, times in times_s.items():
         results |= percentiles_ms(name, times)
     for p in ("p50", "p99"):
@@ -88,8 +88,11 @@ def throughput(name, recording, num_nodes, seconds):
     """Nodes report back to back, with the rApp learning from them."""
     recordings, cells = [recording.as_node(n) for n in range(num_nodes)], recording.node.shape[1]
     rates = {}
-    with Stand() as stand:
-        sides = {"tandem": stand.tandem_nodes(recordings), "plain": stand.plain_nodes(recordings)}
+    with Testbed() as testbed:
+        sides = {
+            "tandem": testbed.tandem_nodes(recordings),
+            "plain": testbed.plain_nodes(recordings),
+        }
         check_same_decisions(sides["tandem"][0], sides["plain"][0])
         for side, nodes in sides.items():
             ticks_per_s(nodes, 1)
@@ -101,9 +104,9 @@ def throughput(name, recording, num_nodes, seconds):
 
 def real_time(name, recording, num_nodes, seconds):
     """Nodes report every 100 ms, spread over the tick. A control is late after a whole tick."""
-    with Stand() as stand:
-        nodes = stand.tandem_nodes([recording.as_node(n) for n in range(num_nodes)])
-        services = {"xapp": stand.ric, "rapp": stand.learner, "redis": stand.redis}
+    with Testbed() as testbed:
+        nodes = testbed.tandem_nodes([recording.as_node(n) for n in range(num_nodes)])
+        services = {"xapp": testbed.ric, "rapp": testbed.learner, "redis": testbed.redis}
         before_s = {service: cpu_s(process) for service, process in services.items()}
         times_s = together(
             nodes,
@@ -114,7 +117,7 @@ def real_time(name, recording, num_nodes, seconds):
             results[f"{name}{service}_cores"] = (cpu_s(process) - before_s[service]) / (seconds + 1)
             results[f"{name}{service}_peak_mb"] = memory_mb(process)
         time.sleep(1)
-        learned = stand.learner.metric("tandem_rapp_rounds_learned_total")
+        learned = testbed.learner.metric("tandem_rapp_rounds_learned_total")
         results[f"{name}rounds_learned_share"] = learned / (num_nodes * seconds)
     return results | percentiles_ms(f"{name}control", times_s)
 
@@ -136,17 +139,17 @@ def replicas(times=5):
     def serving(services, gauge):
         return max(services, key=lambda service: service.metric(gauge))
 
-    with Stand() as stand:
-        stand.ric.kill()
-        stand.learner.kill()
-        xapps = [stand.xapp(), stand.xapp()]
-        rapps = [stand.rapp(xapp) for xapp in xapps]
+    with Testbed() as testbed:
+        testbed.ric.kill()
+        testbed.learner.kill()
+        xapps = [testbed.xapp(), testbed.xapp()]
+        rapps = [testbed.rapp(xapp) for xapp in xapps]
         for service in (*xapps, *rapps):
             service.settings["TANDEM_PUBLIC_URL"] = service.url
             service.start().wait()
         cells, signals = SteadyCells(), []
         ran = SimpleNamespace(apply=cells.model.apply, post=signals.append)
-        link = stand.enter_context(E2Node(",".join(x.e2 for x in xapps), cells.node, ran))
+        link = testbed.enter_context(E2Node(",".join(x.e2 for x in xapps), cells.node, ran))
         for limit_kbps in range(1000, 1000 + times):
             run_until("start_s", lambda: signals)
             owner = serving(xapps, "tandem_xapp_nodes")

@@ -52,7 +52,7 @@ def loop_costs(traces: Sequence[Trace], cells: int, rounds: int) -> list[tuple[s
     learner, world = Olas(course.space), World(course.scenario, traces, seed=0, ticks=1000)
     simulation = Simulation(world, learner, PriorityRule())
     simulation.run(200)
-    observe = clock(simulation.controller.ledger, "observe")
+    observe = clock(simulation.controller.aggregator, "observe")
     propose, learn = clock(learner, "propose"), clock(learner, "learn")
     simulation.run(10 * rounds)
     rapp_us = 1e6 * (sum(propose) + sum(learn)) / rounds / cells

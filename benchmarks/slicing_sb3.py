@@ -53,11 +53,13 @@ class Adapter(VecEnv):
         self._actions = np.minimum(actions.reshape(self._cells.action_space.shape), self._ceiling)
 
     def step_wait(self):
-        seen, reward, _, truncated, _ = self._cells.step(self._actions)
-        seen = seen.reshape(self.num_envs, -1)
+        observation, reward, _, truncated, _ = self._cells.step(self._actions)
+        observation = observation.reshape(self.num_envs, -1)
         if not truncated.any():
-            return seen, reward, truncated, [{} for _ in seen]
-        infos = [{"terminal_observation": last, "TimeLimit.truncated": True} for last in seen]
+            return observation, reward, truncated, [{} for _ in observation]
+        infos = [
+            {"terminal_observation": last, "TimeLimit.truncated": True} for last in observation
+        ]
         return self.reset(), reward, truncated, infos
 
     def get_attr(self, attr_name, indices=None):
@@ -85,8 +87,8 @@ class Policy:
         self._agent, self._ceiling = agent, ceiling
 
     def act(self, features):
-        seen = features.reshape(-1, *self._agent.observation_space.shape).astype(np.float32)
-        actions = self._agent.predict(seen, deterministic=True)[0]
+        observation = features.reshape(-1, *self._agent.observation_space.shape).astype(np.float32)
+        actions = self._agent.predict(observation, deterministic=True)[0]
         return ACTION_LIMIT * np.minimum(actions.reshape(-1, ACTION_SIZE), self._ceiling)
 
 

@@ -23,16 +23,16 @@ from tandem_ric.interfaces.e2 import codec
 from tandem_ric.interfaces.e2 import e2_pb2 as pb
 from tandem_ric.interfaces.e2.channel import SERVICE
 from tandem_ric.interfaces.e2.setup import encode_setup
-from tandem_ric.interfaces.http.gate import MAX_BODY_BYTES
+from tandem_ric.interfaces.http.access import MAX_BODY_BYTES
 from tandem_ric.interfaces.sdl import Namespace, open_sdl
 from tandem_ric.interfaces.sdl.archive import MAX_UNPACKED_BYTES, read_archive
 from tandem_ric.models import shipped_model
-from tandem_ric.xapp.e2_server import MAX_SUBSCRIBERS_PER_NODE
-from tandem_ric.xapp.models import MAX_MODELS
-from tandem_ric.xapp.network import Network
-from tandem_ric.xapp.policy import PolicyRecord, policy_key
-from tandem_ric.xapp.signal_desk import MAX_SIGNAL_POLICIES, Posting, SignalDesk
-from tandem_ric.xapp.store import MAX_POLICIES
+from tandem_ric.xapp.southbound.grpc_e2.server import MAX_SUBSCRIBERS_PER_NODE
+from tandem_ric.xapp.state.inventory import NodeInventory
+from tandem_ric.xapp.state.policy import PolicyRecord, policy_key
+from tandem_ric.xapp.state.signal_policies import MAX_SIGNAL_POLICIES, SignalPolicies, SignalPolicy
+from tandem_ric.xapp.storage.models import MAX_MODELS
+from tandem_ric.xapp.storage.policies import MAX_POLICIES
 
 MEMORY_CAP_BYTES = 2 * 2**30
 SLA = tail_sla(minRateKbps=1)
@@ -191,11 +191,11 @@ def test_a_state_export_that_claims_too_much_is_not_unpacked(tmp_path):
 
 def test_the_number_of_short_lived_policies():
     """Without a server, where unclaimed ones would expire before this many were sent."""
-    desk = SignalDesk({}, Network())
+    desk = SignalPolicies({}, NodeInventory())
 
     def post(number):
         body = ControlSignal.model_validate(signal([[0, 0]], f"n{number}", validRounds=1))
-        return desk.put(Posting(str(number), b"", body, destination=None))
+        return desk.put(SignalPolicy(str(number), b"", body, destination=None))
 
     assert all(map(post, range(MAX_SIGNAL_POLICIES)))
     with pytest.raises(InputError, match="limit of 20000 signal policies"):

@@ -14,11 +14,11 @@ import safetensors.numpy
 from support.nodes import connected
 from support.policies import put, tail_sla
 from support.services import eventually, tandem
-from tandem_ric.core.signals.catalogue import LEARNERS
+from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.signals.rounds import SignalSpace
-from tandem_ric.core.slicing.catalogue import SLICERS
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.core.slicing.model import BID, MARGIN, SCHEDULERS, Model
+from tandem_ric.core.slicing.registry import SLICERS
 from tandem_ric.interfaces.a1.types import POLICY_TYPES, TAIL_SLA
 from tandem_ric.interfaces.e2 import e2_pb2
 from tandem_ric.interfaces.recording import read_recording
@@ -60,32 +60,32 @@ FIELDS = {
     "core.signals.rounds:Beliefs": "mean deviation",
     "core.messages:Control": "tick quota_prbs dedicated_prbs max_prbs scheduler max_slice_kbps "
     "max_ue_kbps protected_kbps ue_id ue_prbs shared_prbs",
-    "core.summary:Summary": "ticks rounds mean_utility dl_load ul_load guard_share slices "
-    "refused_controls plugin_fault",
-    "core.summary:SliceSummary": "name target attained dl_kbps ul_kbps dl_delay_ms ul_delay_ms "
-    "slas",
-    "core.summary:SlaSummary": "direction metric threshold unit target attained windows unknown "
-    "summed cells cells_missed",
+    "core.control.summary:Summary": "ticks rounds mean_utility dl_load ul_load guard_share "
+    "slices refused_controls plugin_fault",
+    "core.control.summary:SliceSummary": "name target attained dl_kbps ul_kbps dl_delay_ms "
+    "ul_delay_ms slas",
+    "core.control.summary:SlaSummary": "direction metric threshold unit target attained windows "
+    "unknown summed cells cells_missed",
     # These are stored.
     "interfaces.recording:Header": "format node_id cells slices prbs tick_ms round_ticks "
     "signal_levels",
     "interfaces.sdl.roster:Replica": "format a1_url nodes signal_policies evidence pooled",
     "interfaces.sdl.roster:Presence": "session dialled_at_us setup",
     "interfaces.sdl.roster:Evidence": "revision is_silent control policies pin",
-    "xapp.policy:PolicyRecord": "format policy notification_destination updated_by updated_at "
-    "revision admitted write_id",
-    "xapp.model_index:ModelIndex": "format releases activated activated_at",
-    "xapp.model_index:Release": "version sha256 published_by published_at metadata",
-    "rapp.orders:Orders": "format cells",
-    "rapp.orders:CellOrders": "mode pinned lowest highest reset_at_us given_at_us",
-    "rapp.pupil:Cursor": "format session sequence mark saves",
-    "rapp.state_names:FirstScenario": "format digest",
+    "xapp.state.policy:PolicyRecord": "format policy notification_destination updated_by "
+    "updated_at revision admitted write_id",
+    "xapp.storage.model_index:ModelIndex": "format releases activated activated_at",
+    "xapp.storage.model_index:Release": "version sha256 published_by published_at metadata",
+    "rapp.state.overrides:Overrides": "format cells",
+    "rapp.state.overrides:CellOverrides": "mode pinned lowest highest reset_at_us given_at_us",
+    "rapp.state.learner:Cursor": "format session sequence mark saves",
+    "rapp.storage.state_names:FirstScenario": "format digest",
 }
 NUMBERED = {
     "core.topology:Direction": "DOWNLINK UPLINK",
     "core.radio.oracle:Scheduler": "ROUND_ROBIN WATER_FILLING PROPORTIONAL_FAIR PROPORTIONAL",
-    "core.slicing.statements:Metric": "THROUGHPUT DELAY",
-    "core.slicing.fulfilment:Fulfilment": "MET UNKNOWN AT_RISK VIOLATED",
+    "core.sla.statements:Metric": "THROUGHPUT DELAY",
+    "core.sla.fulfilment:Fulfilment": "MET UNKNOWN AT_RISK VIOLATED",
     "core.slicing.rules:Guard": "OFF MODEL_MISSING OUTPUT_NOT_FINITE UNFAMILIAR_INPUT "
     "TRAILING_ON_SLAS SLICER_FAILED ORACLE_FAILED",
     "core.control.evidence:Lapse": "PENDING FAILED UNSUPPORTED",

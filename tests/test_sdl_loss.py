@@ -22,12 +22,12 @@ from tandem_ric.interfaces.sdl.archive import read_archive
 from tandem_ric.interfaces.sdl.records import unpack_row
 from tandem_ric.interfaces.sdl.writers import WRITERS
 from tandem_ric.models import shipped_model
-from tandem_ric.rapp.orders_copy import OrdersCopy
-from tandem_ric.xapp import policy_copy
-from tandem_ric.xapp.book import PolicyBook
-from tandem_ric.xapp.models import ModelStore
-from tandem_ric.xapp.policy import PolicyRecord, policy_key, split_key
-from tandem_ric.xapp.store import PolicyStore
+from tandem_ric.rapp.storage.overrides_copy import OverridesCopy
+from tandem_ric.xapp.state.policy import PolicyRecord, policy_key, split_key
+from tandem_ric.xapp.state.policy_index import PolicyIndex
+from tandem_ric.xapp.storage import policy_copy
+from tandem_ric.xapp.storage.models import ModelStore
+from tandem_ric.xapp.storage.policies import PolicyStore
 
 CELL = "/v1/nodes/test/cells/1"
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1" / "state.zip"
@@ -249,9 +249,9 @@ def test_state_from_an_import_is_written_back_though_nothing_has_changed_it(site
 
 def test_state_with_no_version_vector_is_served_from_a_full_redis_and_gets_one_later(site):
     assert tandem("state", "import", FORMAT_1, **site.settings).returncode == 0
-    contents, book = read_archive(FORMAT_1), PolicyBook()
+    contents, book = read_archive(FORMAT_1), PolicyIndex()
     policies, models = PolicyStore(site.sdl, book, 0.95, lambda _: None), ModelStore(site.sdl, list)
-    orders = OrdersCopy(site.sdl)
+    orders = OverridesCopy(site.sdl)
 
     async def read():
         await policies.refresh()
@@ -363,8 +363,8 @@ def test_an_evicting_redis_is_refused_and_what_it_dropped_is_written_back(site):
 def test_replicas_that_lag_agree_on_the_last_changes_after_each_loss(tmp_path, monkeypatch, seed):
     rng, clock, sdl = random.Random(seed), itertools.count(10**6), open_sdl(None, tmp_path)
     monkeypatch.setattr(policy_copy, "timestamp", lambda: str(next(clock)))
-    monkeypatch.setattr("tandem_ric.xapp.store._MOST_PER_WRITE", rng.choice([1, 1000]))
-    books, backups, wanted = [PolicyBook() for _ in range(3)], [{}], {}
+    monkeypatch.setattr("tandem_ric.xapp.storage.policies._MOST_PER_WRITE", rng.choice([1, 1000]))
+    books, backups, wanted = [PolicyIndex() for _ in range(3)], [{}], {}
     stores = [PolicyStore(sdl, book, 0.95, lambda _: None) for book in books]
 
     async def change():

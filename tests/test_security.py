@@ -20,7 +20,7 @@ from tandem_ric.interfaces.e2.channel import SERVICE
 from tandem_ric.interfaces.e2.node import E2Node
 from tandem_ric.interfaces.e2.setup import encode_setup
 from tandem_ric.interfaces.security import Security
-from tandem_ric.xapp.notifier import check_destination
+from tandem_ric.xapp.api.notifications import check_destination
 
 WRITE, READ, WRONG, PASSWORD = (f"{word}-0123456789abcdef" for word in ("w", "r", "x", "p"))
 SLA = sla_target(guaDlThptPerSlice=1)

@@ -17,9 +17,9 @@ import grpc
 import numpy as np
 
 from rig.recordings import MODEL, Recording
-from tandem_ric.core.controller import Controller
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.messages import Demand, Indication, Scores
-from tandem_ric.core.slicing.catalogue import SLICERS
+from tandem_ric.core.slicing.registry import SLICERS
 from tandem_ric.interfaces.e2.channel import SERVER_OPTIONS
 
 sys.path.append(str(Path(__file__).parent))
@@ -30,18 +30,25 @@ _FIELDS = ("served_kbps", "buffer_kbit", "delay_ms", "wanted_kbps", "offered_kbp
 
 def encode(decision):
     """Return the `Report` for a recorded tick, without its node and tick."""
-    seen, members = decision.usage.indication, decision.usage.links.members
-    columns = seen.served_kbps, seen.buffer_kbit, seen.delay_ms, *dataclasses.astuple(seen.demand)
+    indication, members = decision.usage.indication, decision.usage.links.members
+    columns = (
+        indication.served_kbps,
+        indication.buffer_kbit,
+        indication.delay_ms,
+        *dataclasses.astuple(indication.demand),
+    )
     values = np.transpose(columns).tolist()  # by UE, direction and field
     report = pb.Report()
-    for cell, levels in enumerate(seen.levels.tolist()):
-        scores = [value for s in seen.scores for value in s.value[s.cell == cell]]
-        report.cells.add(used_prbs=seen.used_prbs[:, cell].ravel(), levels=levels, scores=scores)
+    for cell, levels in enumerate(indication.levels.tolist()):
+        scores = [value for s in indication.scores for value in s.value[s.cell == cell]]
+        report.cells.add(
+            used_prbs=indication.used_prbs[:, cell].ravel(), levels=levels, scores=scores
+        )
     for ue, links in enumerate(values):
         report.cells[members.cell[ue]].ues.add(
-            id=seen.ue_id[ue],
+            id=indication.ue_id[ue],
             slice=members.slice[ue],
-            cqi=seen.cqi[ue],
+            cqi=indication.cqi[ue],
             links=[pb.Link(**dict(zip(_FIELDS, link, strict=True))) for link in links],
         )
     return report
@@ -103,7 +110,9 @@ def serve(port, redis_port):
         decision, state = pb.Decision(), []
         for index, cell in enumerate(report.cells):
             controller = controllers[report.node_id, index]
-            control = controller.decide(_indication(report.tick, cell, template.node))
+            control = controller.decide(
+                controller.measure(_indication(report.tick, cell, template.node))
+            )
             controller.review()
             shares = zip(control.ue_id.tolist(), *control.ue_prbs.tolist(), strict=True)
             decision.cells.add(

@@ -4,10 +4,10 @@ import dataclasses
 
 import numpy as np
 
-from tandem_ric.core.signals.ledger import signal_space
 from tandem_ric.core.signals.olas import Olas
-from tandem_ric.core.slicing.catalogue import SLICERS
+from tandem_ric.core.signals.rounds import signal_space
 from tandem_ric.core.slicing.model import Model
+from tandem_ric.core.slicing.registry import SLICERS
 from tandem_ric.lab.simulation import Simulation
 from tandem_ric.models import shipped_model
 from tandem_ric.scenario.spec import Scenario
@@ -71,8 +71,10 @@ class Recording:
 
     def indication(self, tick):
         """Play in a loop, with ticks and rounds that count on."""
-        seen = self.decisions[tick % len(self.decisions)].usage.indication
-        scores = [dataclasses.replace(s, round=tick // self.node.round_ticks) for s in seen.scores]
-        place = np.arange(len(seen.ue_id))
-        ue_id = tick - (tick - place) % len(place) if self.churn else seen.ue_id
-        return dataclasses.replace(seen, tick=tick, ue_id=ue_id, scores=tuple(scores))
+        indication = self.decisions[tick % len(self.decisions)].usage.indication
+        scores = [
+            dataclasses.replace(s, round=tick // self.node.round_ticks) for s in indication.scores
+        ]
+        place = np.arange(len(indication.ue_id))
+        ue_id = tick - (tick - place) % len(place) if self.churn else indication.ue_id
+        return dataclasses.replace(indication, tick=tick, ue_id=ue_id, scores=tuple(scores))

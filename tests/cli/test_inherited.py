@@ -11,7 +11,7 @@ from support.services import ROOT, Site, eventually, free_ports, tandem
 from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL, SLA_TARGET, TAIL_SLA
 from tandem_ric.interfaces.sdl import Namespace, open_sdl
 from tandem_ric.models import shipped_model
-from tandem_ric.xapp.policy import PolicyRecord, policy_key
+from tandem_ric.xapp.state.policy import PolicyRecord, policy_key
 
 SCENARIO = """name = "test"
 load = 1.5

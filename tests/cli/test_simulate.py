@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from tandem_ric.cli.main import app
-from tandem_ric.core.signals.catalogue import LEARNERS
+from tandem_ric.core.signals.registry import LEARNERS
 
 
 def simulate(*arguments):

@@ -10,11 +10,11 @@ from support.actors import guarantee
 from support.cells import SteadyCells, node_info, scope
 from tandem_ric.core.capabilities import Capabilities, ControlKind, MeasurementKind
 from tandem_ric.core.control.context import NodeContext
-from tandem_ric.core.controller import Controller
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.messages import Cause, ControlOutcome
-from tandem_ric.core.slicing.catalogue import SLICERS
+from tandem_ric.core.sla.statements import Metric, Sla
 from tandem_ric.core.slicing.model import Model
-from tandem_ric.core.slicing.statements import Metric, Sla
+from tandem_ric.core.slicing.registry import SLICERS
 from tandem_ric.core.topology import Direction
 from tandem_ric.interfaces.e2 import codec
 from tandem_ric.models import shipped_model

@@ -3,12 +3,12 @@ import dataclasses
 import numpy as np
 import pytest
 
-from support.cells import LocalCells, node_info, scope
+from support.cells import LocalCells, decide, node_info, scope
+from tandem_ric.core.control.summary import summarise
 from tandem_ric.core.messages import Signal
 from tandem_ric.core.radio.oracle import Scheduler, allocate
-from tandem_ric.core.slicing.objectives import Objectives
-from tandem_ric.core.slicing.statements import Allocation, Metric, RateLimit, Sla
-from tandem_ric.core.summary import summarise
+from tandem_ric.core.sla.objectives import Objectives
+from tandem_ric.core.sla.statements import Allocation, Metric, RateLimit, Sla
 from tandem_ric.core.topology import Direction
 
 DOWN = Direction.DOWNLINK
@@ -78,27 +78,32 @@ def test_a_ue_keeps_its_history_when_others_come_and_go():
     cells = LocalCells()
     cells.wanted_kbps[..., 1, 1] = 1000
     cells.run(500)  # five times the average's memory
-    seen = cells.step()
+    indication = cells.step()
     kept = [3, 0]  # two UEs leave, and the last moves to the first slice
-    per_ue = {name: getattr(seen, name)[..., kept] for name in ("ue_id", "cqi", "served_kbps")}
-    per_ue |= {name: getattr(seen, name)[:, kept].copy() for name in ("buffer_kbit", "delay_ms")}
+    per_ue = {
+        name: getattr(indication, name)[..., kept] for name in ("ue_id", "cqi", "served_kbps")
+    }
+    per_ue |= {
+        name: getattr(indication, name)[:, kept].copy() for name in ("buffer_kbit", "delay_ms")
+    }
 
-    cells.controller.decide(
-        dataclasses.replace(seen, ue_count=np.array([[1, 1]]), demand=None, **per_ue)
+    decide(
+        cells.controller,
+        dataclasses.replace(indication, ue_count=np.array([[1, 1]]), demand=None, **per_ue),
     )
 
     average_kbps = cells.controller.latest.usage.links.average_kbps[0]
-    np.testing.assert_allclose(average_kbps, seen.served_kbps[0, kept], rtol=0.01)
+    np.testing.assert_allclose(average_kbps, indication.served_kbps[0, kept], rtol=0.01)
 
 
 def test_a_newcomer_does_not_take_a_proportionally_fair_slice_for_itself():
     cells = LocalCells()
     cells.run(500)
-    seen = cells.step()
-    ue_id = seen.ue_id.copy()
+    indication = cells.step()
+    ue_id = indication.ue_id.copy()
     ue_id[1] = 99
 
-    cells.controller.decide(dataclasses.replace(seen, ue_id=ue_id))
+    decide(cells.controller, dataclasses.replace(indication, ue_id=ue_id))
 
     links = cells.controller.latest.usage.links
     rule = np.full((2, 1, 2), Scheduler.PROPORTIONAL_FAIR)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import numpy as np
 
-from support.cells import SteadyCells, node_info, scope
+from support.cells import SteadyCells, decide, node_info, scope
 from support.policies import allocation, signal, sla_target, tail_sla
-from tandem_ric.core.controller import Controller
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.messages import RefusalError
-from tandem_ric.core.signals.ledger import signal_space
 from tandem_ric.core.signals.olas import Olas
-from tandem_ric.core.slicing.catalogue import SLICERS
+from tandem_ric.core.signals.rounds import signal_space
+from tandem_ric.core.sla.statements import Metric, Sla
 from tandem_ric.core.slicing.model import Model
-from tandem_ric.core.slicing.statements import Metric, Sla
+from tandem_ric.core.slicing.registry import SLICERS
 from tandem_ric.core.topology import Direction
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.signals import signal_json, unpack_region
@@ -25,8 +25,8 @@ from tandem_ric.interfaces.e2 import e2_pb2 as pb
 from tandem_ric.interfaces.e2.setup import decode_setup, encode_setup
 from tandem_ric.models import shipped_model
 from tandem_ric.traces import load_traces
-from tandem_ric.xapp.network import Network
-from tandem_ric.xapp.policy import Policy, PolicyRecord, policy_key
+from tandem_ric.xapp.state.inventory import NodeInventory
+from tandem_ric.xapp.state.policy import Policy, PolicyRecord, policy_key
 
 NODE = node_info()
 MODEL = Model.from_bytes(shipped_model())
@@ -44,10 +44,10 @@ def e2(data):
         if message.HasField("setup"):
             decode_setup(message.setup)
             return
-        seen, _ = codec.decode_indication(message.indication, NODE)
+        indication, _ = codec.decode_indication(message.indication, NODE)
         controller, learner = Controller(NODE, SLICERS["duac"](MODEL)), Olas(signal_space(NODE))
         controller.enforce(SLAS)
-        control = controller.decide(seen)
+        control = decide(controller, indication)
         for report in controller.review():
             learner.learn(report.with_assumptions())
         assert (control.quota_prbs.sum(axis=2) <= NODE.prbs).all()
@@ -57,7 +57,7 @@ def e2(data):
 
 
 def policies(data):
-    network = Network()
+    network = NodeInventory()
     network.replace(NODE.node_id, NODE)
     for type_id in POLICY_TYPES:
         with suppress(InputError):
@@ -69,8 +69,8 @@ def policies(data):
             if not network.objection(policy):
                 controller.enforce(policy.statements)
             if policy.pin and policy.pin.region:
-                controller.ledger.shrink(unpack_region(policy.pin.region))
-            assert np.isfinite(controller.decide(HONEST[-1]).ue_prbs).all()
+                controller.aggregator.set_region(unpack_region(policy.pin.region))
+            assert np.isfinite(decide(controller, HONEST[-1]).ue_prbs).all()
             controller.review()
 
 

@@ -9,8 +9,8 @@ from typer.testing import CliRunner
 from support.nodes import connected
 from support.services import eventually
 from tandem_ric.cli.main import app
-from tandem_ric.core.signals.catalogue import LEARNERS
-from tandem_ric.core.signals.ledger import signal_space
+from tandem_ric.core.signals.registry import LEARNERS
+from tandem_ric.core.signals.rounds import signal_space
 from tandem_ric.core.slicing.rules import PriorityRule
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.recording import MOST_WAITING_PARTS, Recorder, read_recording, recorded

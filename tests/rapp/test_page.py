@@ -10,7 +10,7 @@ from support.needs import program
 from support.policies import delete_all, path, put, sla_target, status, tail_sla
 from support.services import A1, Site, eventually
 from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL, SLA_TARGET, TAIL_SLA
-from tandem_ric.rapp.reports import overview
+from tandem_ric.rapp.storage.reports import overview
 
 TOKEN, READ_TOKEN = "write-0123456789abcdef", "read-0123456789abcdef"
 SCRIPT, FORMULA = "<script>alert(1)</script>", "=1+1"

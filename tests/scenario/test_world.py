@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tandem_ric.scenario.replay import Cue, Replay
+from tandem_ric.scenario.replay import Replay, TraceOffset
 from tandem_ric.scenario.spec import CellSpec, load_scenario
 from tandem_ric.scenario.world import World
 from tandem_ric.traces import Trace, synthetic_traces
@@ -16,14 +16,14 @@ def steady(kbps, application=None):
 
 def wanted(world, ticks):
     """Return rates (ticks, 2, U) and the PRBs that they take."""
-    seen = [world.step() for _ in range(ticks)]
-    kbps = np.array([s.demand.wanted_kbps for s in seen])
-    return kbps, kbps / np.array([world.node.kbps_per_prb[:, s.cqi] for s in seen])
+    indication = [world.step() for _ in range(ticks)]
+    kbps = np.array([s.demand.wanted_kbps for s in indication])
+    return kbps, kbps / np.array([world.node.kbps_per_prb[:, s.cqi] for s in indication])
 
 
 def test_a_tick_averages_the_rows_that_it_spans_and_the_trace_loops():
     trace = Trace("t", None, 250, np.array([[100.0, 300], [0, 0]]), np.array([5, 9], np.uint8))
-    replay = Replay([Cue(trace, 0)], [Cue(trace, 0)], tick_ms=100)
+    replay = Replay([TraceOffset(trace, 0)], [TraceOffset(trace, 0)], tick_ms=100)
 
     assert [replay.kbps(tick)[0, 0] for tick in range(6)] == [100, 100, 200, 300, 300, 100]
     assert [replay.cqi(tick)[0] for tick in range(6)] == [5, 5, 5, 9, 9, 5]

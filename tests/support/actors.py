@@ -3,9 +3,9 @@
 import numpy as np
 
 from support.cells import scope
+from tandem_ric.core.sla.statements import Metric, Sla
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.core.slicing.model import ACTION_SIZE, Model
-from tandem_ric.core.slicing.statements import Metric, Sla
 from tandem_ric.core.topology import Direction
 
 

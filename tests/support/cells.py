@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tandem_ric.core.controller import Controller
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.radio.applications import APPLICATIONS
 from tandem_ric.core.radio.cell import CellModel
+from tandem_ric.core.sla.statements import Scope
 from tandem_ric.core.slicing.rules import PriorityRule
-from tandem_ric.core.slicing.statements import Scope
 from tandem_ric.core.topology import NodeInfo, Plmn, SliceId, TrackingArea
 
 PLMN = Plmn("001", "01")
@@ -42,6 +42,10 @@ def node_info(node_id="test", cells=(1,), slices=2, prbs=100):
         round_ticks=10,
         num_levels=5,
     )
+
+
+def decide(controller, indication):
+    return controller.decide(controller.measure(indication))
 
 
 class SteadyCells:
@@ -81,8 +85,9 @@ class LocalCells(SteadyCells):
 
     def __init__(self, *arguments, slicer=None, **options):
         super().__init__(*arguments, **options)
-        self.controller = Controller(self.node, slicer or PriorityRule())
+        self.slicer = slicer or PriorityRule()
+        self.controller = Controller(self.node, self.slicer)
 
     def exchange(self, indication):
-        self.model.apply(self.controller.decide(indication))
+        self.model.apply(decide(self.controller, indication))
         self.controller.review()

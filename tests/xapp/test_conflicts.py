@@ -12,8 +12,8 @@ from support.nodes import RemoteCells, connected
 from support.policies import allocation, delete_all, path, put, sla_target, status, tail_sla
 from tandem_ric.interfaces.a1.types import ALLOCATION, SLA_TARGET, SLA_TARGET_V4, TAIL_SLA
 from tandem_ric.interfaces.sdl import Namespace, open_sdl
-from tandem_ric.xapp.book import ConflictError, PolicyBook
-from tandem_ric.xapp.policy import Policy, PolicyRecord, policy_key
+from tandem_ric.xapp.state.policy import Policy, PolicyRecord, policy_key
+from tandem_ric.xapp.state.policy_index import ConflictError, PolicyIndex
 
 
 def v1(**terms):
@@ -180,11 +180,11 @@ POLICIES = st.one_of(
 @settings(max_examples=300)
 @given(st.lists(POLICIES, min_size=4, max_size=10), st.randoms(use_true_random=True))
 def test_conflicts_depend_on_neither_order_nor_history(bodies, rng):
-    book = PolicyBook()
+    book = PolicyIndex()
     for body in bodies:
         policy = read(rng.randrange(6), *body)
         others = [p for p in book.policies.values() if p.key != policy.key]
-        shuffled, fresh = rng.sample([*others, policy], len(others) + 1), PolicyBook()
+        shuffled, fresh = rng.sample([*others, policy], len(others) + 1), PolicyIndex()
 
         assert accepts(book, policy) == all(accepts(fresh, p) for p in shuffled)
 
@@ -195,7 +195,7 @@ def test_conflicts_depend_on_neither_order_nor_history(bodies, rng):
 @pytest.mark.parametrize("is_listed", [False, True])
 def test_a_change_takes_as_many_steps_among_many_policies_as_among_few(is_listed):
     def steps(count):
-        book, events = PolicyBook(), []
+        book, events = PolicyIndex(), []
         assert accepts(book, read("cap", *limit(1e9, *range(1, 201) if is_listed else ())))
         assert all(accepts(book, read(n, *in_each(1, n))) for n in range(2, count))
         changes = [read(1, *in_each(1, 1)), read("ue", *v1(maxDlThptPerUe=5))]

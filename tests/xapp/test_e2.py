@@ -91,11 +91,11 @@ def test_bytes_that_are_no_message_get_a_cause(stream):
 @pytest.mark.parametrize("nonsense", [np.inf, -1.0, 1e300])
 def test_one_ues_nonsense_does_not_cost_the_others_their_control(stream, nonsense):
     cells = SteadyCells()
-    seen = cells.step()
-    for column in (seen.served_kbps, seen.buffer_kbit, seen.demand.offered_kbps):
+    indication = cells.step()
+    for column in (indication.served_kbps, indication.buffer_kbit, indication.demand.offered_kbps):
         column[:, 0] = nonsense
 
-    stream.set_up(cells.node).indicate(seen)
+    stream.set_up(cells.node).indicate(indication)
 
     control = codec.decode_control(next(stream.replies).control, cells.node)
     np.testing.assert_allclose(control.ue_prbs[0], 25)  # that UE may be backlogged too
@@ -107,8 +107,8 @@ def test_old_indications_give_way_to_the_newest_and_are_counted(xapp, stream):
     flood = [cells.step() for _ in range(400)]
 
     stream.set_up(cells.node)
-    for seen in flood:
-        stream.indicate(seen)
+    for indication in flood:
+        stream.indicate(indication)
     answered = [next(stream.replies).control.tick]
     while answered[-1] != 399:
         answered.append(next(stream.replies).control.tick)
@@ -159,9 +159,9 @@ def test_a_signal_expires_when_it_is_not_sent_again(xapp):
 
 def test_a_late_score_counts_toward_the_signal_that_was_in_force(xapp):
     class ScoresLater(RemoteCells):
-        def exchange(self, seen):
-            late = (Scores(0, np.array([0]), np.array([2.5])),) if seen.tick == 14 else ()
-            super().exchange(dataclasses.replace(seen, scores=late))
+        def exchange(self, indication):
+            late = (Scores(0, np.array([0]), np.array([2.5])),) if indication.tick == 14 else ()
+            super().exchange(dataclasses.replace(indication, scores=late))
 
     with connected(xapp, ScoresLater()) as cells:
         for levels in ([[3, 1]], [[0, 2]]):
@@ -231,8 +231,8 @@ def test_series_of_a_departed_node_are_removed(xapp):
 
 def test_an_application_behind_a_real_gnb_reads_the_signal_and_reports(xapp):
     class RealGnb(RemoteCells):
-        def exchange(self, seen):
-            super().exchange(dataclasses.replace(seen, demand=None, scores=()))
+        def exchange(self, indication):
+            super().exchange(dataclasses.replace(indication, demand=None, scores=()))
 
     put(xapp, CONTROL_SIGNAL, signal([[2, 1]]))
     application = ApplicationClient(xapp.url, "test", ue_id=3)

@@ -24,7 +24,7 @@ from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.types import ALLOCATION, CONTROL_SIGNAL, SLA_TARGET, TAIL_SLA
 from tandem_ric.interfaces.applications import ApplicationClient
 from tandem_ric.interfaces.sdl import Namespace, open_sdl
-from tandem_ric.xapp.policy import PolicyRecord, policy_key
+from tandem_ric.xapp.state.policy import PolicyRecord, policy_key
 
 GUARANTEE = tail_sla(minRateKbps=30_000)
 

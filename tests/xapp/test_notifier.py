@@ -11,8 +11,8 @@ from tandem_ric.interfaces.a1.types import SLA_TARGET
 from tandem_ric.interfaces.http import caller
 from tandem_ric.interfaces.sdl import Namespace, open_sdl
 from tandem_ric.interfaces.security import Security
-from tandem_ric.xapp import notifier
-from tandem_ric.xapp.policy import PolicyRecord, policy_key
+from tandem_ric.xapp.api import notifications as notifier
+from tandem_ric.xapp.state.policy import PolicyRecord, policy_key
 
 NOTIFICATIONS = "tandem_xapp_notifications_total"
 

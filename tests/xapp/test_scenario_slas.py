@@ -9,7 +9,7 @@ from tandem_ric.emulator.scenario_slas import ScenarioSlas
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.a1.types import TAIL_SLA
 from tandem_ric.interfaces.sdl import Namespace, open_sdl
-from tandem_ric.xapp.policy import Policy, PolicyRecord, policy_key, split_key
+from tandem_ric.xapp.state.policy import Policy, PolicyRecord, policy_key, split_key
 
 
 def test_an_unchanged_set_keeps_its_place_and_a_changed_one_goes_last_as_a_whole(site):

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tandem_ric.core.radio.oracle import Oracle, allocate
-from tandem_ric.core.signals.catalogue import LEARNERS, MakeLearner
-from tandem_ric.core.slicing.catalogue import SLICERS
+from tandem_ric.core.signals.registry import LEARNERS, MakeLearner
 from tandem_ric.core.slicing.model import Model
+from tandem_ric.core.slicing.registry import SLICERS
 from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.errors import InputError
 from tandem_ric.models import shipped_model

@@ -83,10 +83,10 @@ def set_policy(
 
     A policy that is enforced is not replaced by one that cannot be.
     """
-    from tandem_ric.cli.policy_bodies import Wishes, find_scope
+    from tandem_ric.cli.policy_bodies import PolicyFlags, find_scope
     from tandem_ric.cli.policy_writes import put_policy
 
-    wishes = Wishes(
+    flags = PolicyFlags(
         uplink,
         sla={
             "--min-rate": min_rate,
@@ -104,7 +104,7 @@ def set_policy(
         },
     )
     client = _client(a1)
-    type_id, body = wishes.policy(lambda: find_scope(client, slice_name or name, cells or []))
+    type_id, body = flags.policy(lambda: find_scope(client, slice_name or name, cells or []))
     status = put_policy(client, type_id, name, body)
     typer.echo(_line({"id": name, "type": type_id, **status}))
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tandem_ric import quantities
-from tandem_ric.core.slicing.statements import Scope
+from tandem_ric.core.sla.statements import Scope
 from tandem_ric.core.topology import CellId, Plmn, SliceId
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.client import A1Client
@@ -53,7 +53,7 @@ def find_scope(a1: A1Client, name: str, cells: list[int]) -> Scope:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class PolicyFlags:
     """Flags and their values, None if not given, grouped by the policy type that they belong to."""
 
     uplink: bool

@@ -96,12 +96,12 @@ def rapp(
     from tandem_ric.interfaces.http.addresses import service_url
     from tandem_ric.interfaces.http.server import Endpoint
     from tandem_ric.interfaces.sdl import open_sdl
-    from tandem_ric.rapp.pupil import Method
     from tandem_ric.rapp.service import run_rapp
+    from tandem_ric.rapp.state.learner import LearnerSpec
 
     a1, signals = service_url(a1), signals or "olas"
     method, endpoint = (
-        Method(signals, learner_named(signals), seed),
+        LearnerSpec(signals, learner_named(signals), seed),
         Endpoint(host, port, public_url),
     )
     with closing(open_sdl(sdl, state_dir)) as store:
@@ -136,14 +136,14 @@ def xapp(
     from tandem_ric.interfaces.http.addresses import listen
     from tandem_ric.interfaces.http.server import Endpoint
     from tandem_ric.interfaces.sdl import open_sdl
-    from tandem_ric.xapp.ric import Choices
     from tandem_ric.xapp.service import run_xapp
+    from tandem_ric.xapp.state.ric import ControlConfig
 
     if not 0 < sla_probability <= 1:
         raise InputError(
             f"--sla-probability must be above 0 and at most 1, not {sla_probability:g}"
         )
-    choices = Choices(slicer_named(slicer), oracle_named(oracle), sla_probability)
+    choices = ControlConfig(slicer_named(slicer), oracle_named(oracle), sla_probability)
     endpoint = Endpoint(host, port, public_url)
     listen(host, e2_port).close()  # says why a port cannot be had, which gRPC does not
     with closing(open_sdl(sdl, state_dir)) as store:
@@ -177,7 +177,7 @@ def emulator(
     """Run the UE emulator, an E2 node that replays a scenario."""
     permits = _start("emulator", log_level, supervised)
     from tandem_ric.cli.choices import duration_of, speed_of
-    from tandem_ric.emulator.runner import Pace
+    from tandem_ric.emulator.runner import RunConfig
     from tandem_ric.emulator.service import run_emulator
     from tandem_ric.emulator.supervision import Supervision
     from tandem_ric.interfaces.http.server import Endpoint
@@ -189,12 +189,12 @@ def emulator(
         port_text = address.rpartition(":")[2]
         if not (port_text.isdecimal() and 0 < int(port_text) < 2**16) or "/" in address:
             raise InputError(f"--e2 must look like 127.0.0.1:8083, not {address!r}")
-    pace = Pace(speed_of(speed), ticks, duration_of(duration))
+    config = RunConfig(speed_of(speed), ticks, duration_of(duration))
     spec, logs = load_scenario(scenario).at_load(load), options.read_traces(traces, seed, columns)
-    world = World(spec, logs.traces, seed, pace.planned_ticks(spec.tick_ms / 1000))
+    world = World(spec, logs.traces, seed, config.planned_ticks(spec.tick_ms / 1000))
     world.check_slas()
     # Synthetic traffic differs by seed, but is the same scenario under each.
     inputs = digest(scenario_digest(spec), traces and traces_digest(logs.traces))
     facts = world.facts(logs.source) | {"digest": inputs}
     supervision = Supervision(permits, outcome_fd) if supervised else Supervision()
-    _run(run_emulator(Endpoint(host, port), (e2, a1), world, pace, facts, supervision))
+    _run(run_emulator(Endpoint(host, port), (e2, a1), world, config, facts, supervision))

@@ -30,8 +30,8 @@ def simulate(
 
     from tandem_ric.cli.choices import learner_named, model_at, oracle_named, slicer_named
     from tandem_ric.cli.results import heading, print_results
-    from tandem_ric.core.signals.ledger import signal_space
-    from tandem_ric.core.summary import summarise
+    from tandem_ric.core.control.summary import summarise
+    from tandem_ric.core.signals.rounds import signal_space
     from tandem_ric.interfaces.recording import recorded
     from tandem_ric.lab.simulation import Simulation
     from tandem_ric.scenario.spec import load_scenario

@@ -25,7 +25,7 @@ from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.http.client import ServiceClient
 from tandem_ric.interfaces.security import Security
-from tandem_ric.rapp.state_names import claim_state_name, restore_claim
+from tandem_ric.rapp.storage.state_names import claim_state_name, restore_claim
 
 _START_S = 300.0
 _LOOK_S = 0.05

@@ -26,20 +26,19 @@ Arrays = dict[str, NDArray[Any]]
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a loop with numba, once per machine.
 
-    numba renews its cache only when the function's own file changes. So the cache is named after
-    the kernels and constants that it takes from elsewhere, too.
+    numba renews its cache only when the function's own file changes, and fails on a cache that
+    names a class which is gone. So the cache is named after that file's text, and after the
+    kernels, constants and named tuples that the function takes from elsewhere.
     """
-    borrowed: list[str] = []
+    borrowed = [getsource(getmodule(function) or function)]
     for name in function.__code__.co_names:
         value = function.__globals__.get(name)
         if callee := getattr(value, "py_func", None):
-            is_local = callee.__module__ == function.__module__
-            borrowed += (
-                callee.__qualname__,
-                "" if is_local else getsource(getmodule(callee) or callee),
-            )
+            borrowed.append(callee.__qualname__)
         elif isinstance(value, int | float | tuple | EnumType):
             borrowed.append(repr(list(value) if isinstance(value, EnumType) else value))
+        elif fields := getattr(value, "_fields", None):
+            borrowed.append(repr(fields))
     function.__qualname__ += f"_{zlib.crc32(repr(borrowed).encode()):x}"
     return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
 

@@ -202,47 +202,49 @@ class Meter:
         """Take an application's own word for its wanted and offered rates, shape (2, 2)."""
         self._declared[ue_id] = rates_kbps, until_tick
 
-    def measure(self, seen: Indication) -> Usage:
-        roll = seen.ue_count.tobytes(), seen.ue_id.tobytes()
+    def measure(self, indication: Indication) -> Usage:
+        roll = indication.ue_count.tobytes(), indication.ue_id.tobytes()
         if roll != self._roll:
-            self._regroup(seen)
+            self._regroup(indication)
             self._roll = roll
         node = self._node
         per_ue, per_slice, unknown, inferred = _measure(
-            (seen.ue_count, node.prbs, node.kbps_per_prb, node.tick_s),
-            (seen.cqi, seen.served_kbps, seen.buffer_kbit, seen.delay_ms),
-            self._told_demand(seen),
+            (indication.ue_count, node.prbs, node.kbps_per_prb, node.tick_s),
+            (indication.cqi, indication.served_kbps, indication.buffer_kbit, indication.delay_ms),
+            self._told_demand(indication),
             (self._cqi, self._average_kbps, self._buffer_kbit),
         )
         kbps_per_prb, self._average_kbps, wanted_kbps, offered_kbps, *needs = per_ue
-        self._buffer_kbit = seen.buffer_kbit
+        self._buffer_kbit = indication.buffer_kbit
         links = Links(self._members, kbps_per_prb, self._average_kbps)
         demand = Demand(wanted_kbps, offered_kbps)
-        return Usage(node, seen, links, demand, inferred, *needs, *per_slice, unknown)  # type: ignore[call-arg]
+        return Usage(node, indication, links, demand, inferred, *needs, *per_slice, unknown)  # type: ignore[call-arg]
 
-    def _told_demand(self, seen: Indication) -> tuple[Bools, Floats, Floats]:
+    def _told_demand(self, indication: Indication) -> tuple[Bools, Floats, Floats]:
         """Return whose demand is told (U,), and their wanted and offered rates (2, U)."""
-        is_told = self._everyone if seen.demand else ~self._everyone
-        demand = seen.demand or Demand(self._members.zeros, self._members.zeros)
+        is_told = self._everyone if indication.demand else ~self._everyone
+        demand = indication.demand or Demand(self._members.zeros, self._members.zeros)
         if not self._declared:
             return is_told, demand.wanted_kbps, demand.offered_kbps
-        self._declared = {ue: said for ue, said in self._declared.items() if said[1] >= seen.tick}
-        has_declared = np.isin(seen.ue_id, list(self._declared))
+        self._declared = {
+            ue: said for ue, said in self._declared.items() if said[1] >= indication.tick
+        }
+        has_declared = np.isin(indication.ue_id, list(self._declared))
         rates_kbps = np.array((demand.wanted_kbps, demand.offered_kbps))
         for ue in np.flatnonzero(has_declared):
-            rates_kbps[..., ue] = self._declared[seen.ue_id[ue]][0]
+            rates_kbps[..., ue] = self._declared[indication.ue_id[ue]][0]
         return is_told | has_declared, rates_kbps[0], rates_kbps[1]
 
-    def _regroup(self, seen: Indication) -> None:
-        if len(np.unique(seen.ue_id)) < len(seen.ue_id):
+    def _regroup(self, indication: Indication) -> None:
+        if len(np.unique(indication.ue_id)) < len(indication.ue_id):
             raise RefusalError(Cause.SEMANTIC_ERROR, "ue_id names a UE twice")
-        _, was, now = np.intersect1d(self._ue_id, seen.ue_id, return_indices=True)
-        members, cqi = Membership(seen.ue_count), np.full(len(seen.ue_id), NO_CQI)
-        average_kbps, buffer_kbit, stayed = np.zeros((3, 2, len(seen.ue_id)))
+        _, was, now = np.intersect1d(self._ue_id, indication.ue_id, return_indices=True)
+        members, cqi = Membership(indication.ue_count), np.full(len(indication.ue_id), NO_CQI)
+        average_kbps, buffer_kbit, stayed = np.zeros((3, 2, len(indication.ue_id)))
         average_kbps[:, now], stayed[:, now] = self._average_kbps[:, was], 1
         buffer_kbit[:, now], cqi[now] = self._buffer_kbit[:, was], self._cqi[was]
         # From an average of 0, proportional fair would give a newcomer its whole slice for seconds.
         usual_kbps = ratio(members.total(average_kbps), members.total(stayed))
         self._average_kbps = np.where(stayed, average_kbps, members.spread(usual_kbps))
-        self._members, self._ue_id, self._buffer_kbit = members, seen.ue_id, buffer_kbit
+        self._members, self._ue_id, self._buffer_kbit = members, indication.ue_id, buffer_kbit
         self._cqi, self._everyone = cqi, np.ones(len(cqi), dtype=bool)

@@ -31,7 +31,7 @@ _MOST_BEHIND_S = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Pace:
+class RunConfig:
     """How fast to run, and for how long.
 
     Attributes:
@@ -59,18 +59,20 @@ class Runner:
         e2_dropped: Whether the connection that the run began with has ended.
     """
 
-    def __init__(self, world: World, node: E2Node, pace: Pace, stop: threading.Event) -> None:
-        self._world, self._node, self._pace, self._stop = world, node, pace, stop
-        self._in_lockstep = pace.speed > 1
+    def __init__(
+        self, world: World, node: E2Node, config: RunConfig, stop: threading.Event
+    ) -> None:
+        self._world, self._node, self._config, self._stop = world, node, config, stop
+        self._in_lockstep = config.speed > 1
         self._expects_control = self._expects_signal = True
         self.e2_dropped = False
 
     def run(self) -> None:
-        cells, pace, info = self._world.cells, self._pace, self._world.node
-        last_tick = pace.planned_ticks(info.tick_s) or math.inf
+        cells, config, info = self._world.cells, self._config, self._world.node
+        last_tick = config.planned_ticks(info.tick_s) or math.inf
         connections = self._node.num_connections
         due_s = time.monotonic()
-        ends_at_s = due_s + (pace.duration_s or math.inf)
+        ends_at_s = due_s + (config.duration_s or math.inf)
         while cells.tick < last_tick and not self._stop.is_set():
             round_number, tick_in_round = divmod(cells.tick, info.round_ticks)
             if tick_in_round == 0:
@@ -80,7 +82,7 @@ class Runner:
                 self._await_signal(round_number)
             # With nobody to keep up with, "max" would only burn a core.
             paced = self._expects_control and self._node.connected
-            period_s = info.tick_s / (pace.speed if paced or pace.speed < math.inf else 1)
+            period_s = info.tick_s / (config.speed if paced or config.speed < math.inf else 1)
             due_s = max(due_s, time.monotonic() - _MOST_BEHIND_S) + period_s
             self._tick(due_s)
             while not self._stop.is_set() and (left_s := due_s - time.monotonic()) > 0:

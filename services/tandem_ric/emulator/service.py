@@ -5,7 +5,7 @@ import copy
 import threading
 from collections.abc import Callable
 
-from tandem_ric.emulator.runner import Pace, Runner
+from tandem_ric.emulator.runner import RunConfig, Runner
 from tandem_ric.emulator.scenario_slas import ScenarioSlas
 from tandem_ric.emulator.supervision import Outcome, Supervision
 from tandem_ric.interfaces.a1.client import A1Client
@@ -21,7 +21,7 @@ async def run_emulator(
     endpoint: Endpoint,
     addresses: tuple[str, str],
     world: World,
-    pace: Pace,
+    config: RunConfig,
     facts: dict[str, object],
     supervision: Supervision,
 ) -> None:
@@ -64,7 +64,7 @@ async def run_emulator(
         if stop.is_set():
             return
         with node:
-            runner = Runner(world, node, pace, stop)
+            runner = Runner(world, node, config, stop)
             runner.connect()
             if not post():
                 threading.Thread(target=keep_posting, daemon=True).start()

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError
 
 from tandem_ric.core.arrays import Arrays, ratio
-from tandem_ric.core.controller import Controller
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.usage import Unknown
 from tandem_ric.errors import InputError
 from tandem_ric.folders import make_folder, new_numbered_folder
@@ -45,9 +45,13 @@ class Header(BaseModel):
 def _step(controller: Controller) -> Arrays:
     """Return what was seen in the tick just reviewed, what was decided, and what it earned."""
     assert controller.latest, "a tick has passed"
-    (usage, _, control), tally, goals = controller.latest, controller.tally, controller.objectives
-    seen, attainment = usage.indication, controller.attainment
-    ended = tally.report if tally.has_ended_round else None
+    (usage, _, control), accumulator, objectives = (
+        controller.latest,
+        controller.kpis,
+        controller.objectives,
+    )
+    indication, attainment = usage.indication, controller.attainment
+    ended = accumulator.report if accumulator.has_ended_round else None
     reals = {
         "wanted_kbps": usage.where_known(usage.wanted_kbps, Unknown.WANTED),
         "offered_kbps": usage.where_known(usage.offered_kbps, Unknown.OFFERED),
@@ -55,21 +59,21 @@ def _step(controller: Controller) -> Arrays:
         "buffer_kbit": usage.where_known(usage.buffer_kbit, Unknown.BUFFER),
         "delay_ms": ratio(usage.waited_ms_kbit, usage.carried_kbit, empty=np.nan),
         "prbs_per_kbps": usage.where_known(usage.prbs_per_kbps, Unknown.CQI),
-        "used_prbs": seen.used_prbs,
-        "sla_threshold": goals.threshold,
-        "sla_target": goals.probability,
+        "used_prbs": indication.used_prbs,
+        "sla_threshold": objectives.threshold,
+        "sla_target": objectives.probability,
         "sla_coverage": np.where(attainment.judged, attainment.coverage, np.nan),
-        "score": ended.score if ended else np.full(len(seen.levels), np.nan),
+        "score": ended.score if ended else np.full(len(indication.levels), np.nan),
     }
     counts = {
-        "ue_count": seen.ue_count,
-        "levels": seen.levels,
+        "ue_count": indication.ue_count,
+        "levels": indication.levels,
         "quota_prbs": control.quota_prbs,
         "scheduler": control.scheduler,
-        "guard": tally.guard,
+        "guard": accumulator.guard,
     }
     return {
-        "tick": np.array(seen.tick),
+        "tick": np.array(indication.tick),
         **{name: values.astype(np.float32, order="C") for name, values in reals.items()},
         **{name: values.astype(np.int32, order="C") for name, values in counts.items()},
     }

@@ -1,12 +1,11 @@
 """The whole loop in one process, with messages passed by hand in the order the services keep."""
 
 from tandem_ric.core.control.context import NodeContext
-from tandem_ric.core.controller import Controller
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.messages import ControlOutcome
 from tandem_ric.core.radio.oracle import Oracle, allocate
 from tandem_ric.core.signals.agent import SignalAgent
-from tandem_ric.core.signals.ledger import signal_space
-from tandem_ric.core.signals.rounds import RoundReport, SignalLearner
+from tandem_ric.core.signals.rounds import RoundReport, SignalLearner, signal_space
 from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.scenario.world import World
 
@@ -28,7 +27,7 @@ class Simulation:
         cells, context = self.world.cells, self.context
         if cells.tick % cells.node.round_ticks == 0:
             proposal = self.agent.propose()
-            self.controller.ledger.shrink(proposal.region)
+            self.controller.aggregator.set_region(proposal.region)
             context.signals.post(proposal.levels, valid_rounds=1)
         if signal := context.next_signal():
             cells.post(signal)

@@ -2,29 +2,29 @@
 
 import secrets
 
-from tandem_ric.core.rehearsal import rehearse
+from tandem_ric.core.control.warm_up import warm_up
 from tandem_ric.core.slicing.rules import Even
 from tandem_ric.interfaces.http.caller import Caller
 from tandem_ric.interfaces.http.server import Endpoint, create_app, every, serve
 from tandem_ric.interfaces.sdl import Sdl
-from tandem_ric.rapp.api import learner_routes, notification_routes
-from tandem_ric.rapp.live import file_routes, live_routes, sla_routes
-from tandem_ric.rapp.metrics import expose_learners
-from tandem_ric.rapp.pupil import Method
-from tandem_ric.rapp.reports import Reports
-from tandem_ric.rapp.school import SYNC_S, School
-from tandem_ric.rapp.steering import A1Link
+from tandem_ric.rapp.api.a1 import A1Link
+from tandem_ric.rapp.api.learners import learner_routes, notification_routes
+from tandem_ric.rapp.api.live import file_routes, live_routes, sla_routes
+from tandem_ric.rapp.api.metrics import expose_learners
+from tandem_ric.rapp.state.learner import LearnerSpec
+from tandem_ric.rapp.storage.learners import SYNC_S, School
+from tandem_ric.rapp.storage.reports import Reports
 
 
 async def run_rapp(
     endpoint: Endpoint,
     a1_url: str,
     sdl: Sdl,
-    method: Method,
+    method: LearnerSpec,
     max_cells: int,
     state_name: str | None = None,
 ) -> None:
-    rehearse(Even(), method.make)
+    warm_up(Even(), method.make)
     secret, caller = secrets.token_urlsafe(), Caller(endpoint.security)
     link = A1Link(
         caller, endpoint.security.headers, a1_url, f"{endpoint.url}/notifications/{secret}"

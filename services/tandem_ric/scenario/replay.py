@@ -9,7 +9,7 @@ from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.traces import Trace
 
 
-class Cue(NamedTuple):
+class TraceOffset(NamedTuple):
     """A trace, and how far into it the run starts."""
 
     trace: Trace
@@ -45,15 +45,19 @@ def _values_at(values: Ints, tracks: Ints, now_ms: int) -> Ints:
 class Replay:
     """Gives any tick's traffic and CQI. Each UE has one cue for its traffic and one for its CQI."""
 
-    def __init__(self, traffic: Sequence[Cue], channel: Sequence[Cue], tick_ms: int) -> None:
-        traces = {id(cue.trace): cue.trace for cue in (*traffic, *channel)}
+    def __init__(
+        self, traffic: Sequence[TraceOffset], channel: Sequence[TraceOffset], tick_ms: int
+    ) -> None:
+        traces = {id(offset.trace): offset.trace for offset in (*traffic, *channel)}
         lengths = [len(trace.cqi) for trace in traces.values()]
         first_row = dict(zip(traces, np.cumsum([0, *lengths[:-1]]), strict=True))
         self._kbps = np.ascontiguousarray(np.hstack([trace.kbps for trace in traces.values()]))
         self._cqi = np.concatenate([trace.cqi for trace in traces.values()], dtype=np.int64)
         self._traffic, self._channel = (
-            np.array([(first_row[id(t)], len(t.cqi), t.step_ms, start_ms) for t, start_ms in cues])
-            for cues in (traffic, channel)
+            np.array(
+                [(first_row[id(t)], len(t.cqi), t.step_ms, start_ms) for t, start_ms in offsets]
+            )
+            for offsets in (traffic, channel)
         )
         self._tick_ms = tick_ms
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from tandem_ric.core import topology
 from tandem_ric.core.radio.applications import APPLICATIONS, Application
-from tandem_ric.core.slicing.statements import DEFAULT_PRIORITY
+from tandem_ric.core.sla.statements import DEFAULT_PRIORITY
 from tandem_ric.errors import InputError
 from tandem_ric.plugins import resolve
 from tandem_ric.validation import (

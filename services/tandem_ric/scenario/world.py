@@ -10,10 +10,11 @@ from tandem_ric.core.messages import Indication
 from tandem_ric.core.radio.cell import CellModel
 from tandem_ric.core.radio.link import rate_table
 from tandem_ric.core.radio.sharing import Membership
-from tandem_ric.core.slicing.statements import Metric, Scope, Sla
+from tandem_ric.core.sla.admission import rate_objection
+from tandem_ric.core.sla.statements import Metric, Scope, Sla
 from tandem_ric.core.topology import Direction, NodeInfo, Plmn, SliceId, TrackingArea
 from tandem_ric.errors import InputError
-from tandem_ric.scenario.casting import cast
+from tandem_ric.scenario.assignment import assign_traces
 from tandem_ric.scenario.replay import Replay
 from tandem_ric.scenario.spec import Scenario
 from tandem_ric.traces import Trace
@@ -61,14 +62,20 @@ class World:
         self.cells = CellModel(
             node, self._members.ue_count, applications, buffer_kbit=8 * scenario.buffer_kbytes
         )
-        roles = cast(scenario, traces, node.prbs.max() * node.kbps_per_prb.max(), seed)
-        self._replay = Replay([r.traffic for r in roles], [r.channel for r in roles], node.tick_ms)
-        self._logged = np.array([role.logged for role in roles])
+        assignments = assign_traces(
+            scenario, traces, node.prbs.max() * node.kbps_per_prb.max(), seed
+        )
+        self._replay = Replay(
+            [r.traffic for r in assignments], [r.channel for r in assignments], node.tick_ms
+        )
+        self._logged = np.array([assignment.logged for assignment in assignments])
 
         load = np.array([cell.load or scenario.load or np.nan for cell in cells])
         self.traffic_scale, guarantee_scale = np.ones((2, *node.prbs.shape))
         if not np.isnan(load).all():
-            wanted_prbs, kbps_per_prb = self._survey(ticks or round(OPEN_ENDED_S / node.tick_s))
+            wanted_prbs, kbps_per_prb = self._mean_demand(
+                ticks or round(OPEN_ENDED_S / node.tick_s)
+            )
             if scenario.load_scales == "traffic":
                 self.traffic_scale = self._traffic_scale(load, wanted_prbs)
             else:
@@ -78,14 +85,10 @@ class World:
 
     def check_slas(self) -> None:
         """Refuse a guarantee that the xApp would not even try to keep."""
-        for sla in (sla for sla in self.slas if sla.metric is Metric.THROUGHPUT):
-            most_kbps = self.node.peak_kbps(sla.direction)[sla.scope.cells_of(self.node)].min()
-            if sla.threshold > most_kbps:
+        for sla in self.slas:
+            if why := rate_objection(sla, [(self.node, sla.scope.cells_of(self.node))]):
                 index = self.node.slice_ids.index(sla.scope.slice_id)
-                raise InputError(
-                    f"{self.node.node_id}: slices[{index}].slas: {sla.threshold:.0f} kbit/s is "
-                    f"more than the {most_kbps:.0f} kbit/s that a cell can carry at best"
-                )
+                raise InputError(f"{self.node.node_id}: slices[{index}].slas: {why}")
 
     def facts(self, source: str) -> dict[str, object]:
         """Describe this world, whose traces came from `source`. Scales are means over cells."""
@@ -109,7 +112,7 @@ class World:
             kbps *= 1 - self._logged * swing * math.cos(phase)
         return kbps
 
-    def _survey(self, ticks: int) -> tuple[Floats, Floats]:
+    def _mean_demand(self, ticks: int) -> tuple[Floats, Floats]:
         """Return each UE's mean unscaled PRB demand and rate per PRB over a run, shape (2, U)."""
         samples = np.linspace(0, ticks - 1, min(ticks, _MOST_SAMPLES)).round().astype(int).tolist()
         wanted_prbs, kbps_per_prb = np.zeros((2, *self._members.zeros.shape))

@@ -45,15 +45,15 @@ def load_traces(path: Path, columns: Mapping[str, str] | None = None) -> TraceSe
 
     names = _short_names([name for name, _ in logs])
     traces = [
-        (replace(trace, name=f"{name}#{trace.name}" if trace.name else name), tally)
+        (replace(trace, name=f"{name}#{trace.name}" if trace.name else name), counts)
         for name, (_, log) in zip(names, logs, strict=True)
-        for trace, tally in log.traces
+        for trace, counts in log.traces
     ]
     traces.sort(key=lambda pair: pair[0].name)
     return TraceSet(
         source=str(path),
         traces=tuple(trace for trace, _ in traces),
-        tallies=tuple(tally for _, tally in traces),
+        row_counts=tuple(counts for _, counts in traces),
         formats=tuple(log.format for _, log in logs),
         skipped=tuple(sorted(skipped, key=lambda file: file.name)),
     )

@@ -36,7 +36,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Tally:
+class RowCounts:
     """Counts over rows as logged, before they are put on a grid. Tallies add up."""
 
     rows: int = 0
@@ -50,8 +50,8 @@ class Tally:
     long_gaps: int = 0
     cut_off_lines: int = 0
 
-    def __add__(self, other: Tally) -> Tally:
-        return Tally(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+    def __add__(self, other: RowCounts) -> RowCounts:
+        return RowCounts(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
     @property
     def mean_dl_kbps(self) -> float | None:
@@ -81,14 +81,14 @@ class TraceSet:
     Attributes:
         source: The path as given, or "synthetic".
         traces: Sorted by name, never empty.
-        tallies: One for each of `traces`; none for generated traces, which have no log.
+        row_counts: One for each of `traces`; none for generated traces, which have no log.
         formats: The format of each file that was read.
         skipped: The files that were not.
     """
 
     source: str
     traces: tuple[Trace, ...]
-    tallies: tuple[Tally, ...] = ()
+    row_counts: tuple[RowCounts, ...] = ()
     formats: tuple[str, ...] = ()
     skipped: tuple[Skipped, ...] = ()
 
@@ -98,9 +98,9 @@ class TraceSet:
         return len(self.formats)
 
     @property
-    def logged(self) -> Tally:
+    def logged(self) -> RowCounts:
         """Counts and means over all rows as logged."""
-        return sum(self.tallies, Tally())
+        return sum(self.row_counts, RowCounts())
 
 
 class NotATraceError(Exception):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tandem_ric.traces import applications, grid
 from tandem_ric.traces.formats import PLAIN, SCOPE
-from tandem_ric.traces.model import APPLICATIONS, MAX_CQI, NotATraceError, Tally, Trace
+from tandem_ric.traces.model import APPLICATIONS, MAX_CQI, NotATraceError, RowCounts, Trace
 from tandem_ric.traces.sources import SourceFile
 from tandem_ric.traces.table import Table, read_table
 from tandem_ric.traces.values import MISSING, has_decimal_commas, read_numbers, read_times_ms
@@ -25,7 +25,7 @@ class Log:
     """One file's format and traces. A trace is named after its UE, if the file has several."""
 
     format: str
-    traces: list[tuple[Trace, Tally]]
+    traces: list[tuple[Trace, RowCounts]]
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _rows_by_ue(table: Table) -> list[tuple[str, NDArray[np.int64]]]:
 
 def _trace(
     table: Table, samples: _Samples, ue: str, rows: NDArray[np.int64], in_folder: str | None
-) -> tuple[Trace, Tally]:
+) -> tuple[Trace, RowCounts]:
     ordered = rows[np.argsort(samples.time_ms[rows], kind="stable")]
     time_ms, kbps, cqi = samples.time_ms[ordered], samples.kbps[:, ordered], samples.cqi[ordered]
     slots = grid.make_grid(time_ms, _step_ms(table, time_ms, int(rows[0])))
@@ -118,7 +118,7 @@ def _trace(
         cqi=grid.cqi_on_grid(slots, cqi),
         slice_name=_label(table, "slice", rows),
     )
-    tally = Tally(
+    counts = RowCounts(
         rows=rows.size,
         dl_kbps_sum=float(np.nansum(kbps[0])),
         ul_kbps_sum=float(np.nansum(kbps[1])),
@@ -129,7 +129,7 @@ def _trace(
         unordered_stamps=int((np.diff(samples.time_ms[rows]) < 0).sum()),
         long_gaps=slots.long_gaps,
     )
-    return trace, tally
+    return trace, counts
 
 
 def _step_ms(table: Table, time_ms: NDArray[np.float64], first_row: int) -> int:

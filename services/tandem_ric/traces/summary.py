@@ -4,15 +4,15 @@ from collections import Counter, defaultdict
 from dataclasses import asdict
 from typing import Any
 
-from tandem_ric.traces.model import Tally, Trace, TraceSet
+from tandem_ric.traces.model import RowCounts, Trace, TraceSet
 
 
 def summarise(trace_set: TraceSet) -> dict[str, Any]:
     """Return what was read, skipped and missing, ready for JSON. Means are over rows as logged."""
-    pairs = list(zip(trace_set.traces, trace_set.tallies, strict=True))
-    groups: defaultdict[str, list[tuple[Trace, Tally]]] = defaultdict(list)
-    for trace, tally in pairs:
-        groups[trace.application or "unknown"].append((trace, tally))
+    pairs = list(zip(trace_set.traces, trace_set.row_counts, strict=True))
+    groups: defaultdict[str, list[tuple[Trace, RowCounts]]] = defaultdict(list)
+    for trace, counts in pairs:
+        groups[trace.application or "unknown"].append((trace, counts))
     logged = trace_set.logged
     return {
         "source": trace_set.source,
@@ -32,8 +32,8 @@ def summarise(trace_set: TraceSet) -> dict[str, Any]:
     }
 
 
-def _totals(pairs: list[tuple[Trace, Tally]]) -> dict[str, Any]:
-    logged = sum((tally for _, tally in pairs), Tally())
+def _totals(pairs: list[tuple[Trace, RowCounts]]) -> dict[str, Any]:
+    logged = sum((counts for _, counts in pairs), RowCounts())
     return {
         "traces": len(pairs),
         "rows": logged.rows,

@@ -3,32 +3,33 @@
 import asyncio
 from pathlib import Path
 
-from tandem_ric.core import rehearsal
-from tandem_ric.core.signals.catalogue import LEARNERS
+from tandem_ric.core.control import warm_up
+from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.interfaces.e2 import codec
 from tandem_ric.interfaces.http.caller import Caller
 from tandem_ric.interfaces.http.server import Endpoint, create_app, every, serve
 from tandem_ric.interfaces.recording import Recorder
 from tandem_ric.interfaces.sdl import Sdl
-from tandem_ric.xapp import metrics, replica
-from tandem_ric.xapp.a1_api import A1Api
-from tandem_ric.xapp.e2_server import start_e2_server
-from tandem_ric.xapp.models_api import model_routes
-from tandem_ric.xapp.nodes_api import add_node_routes
-from tandem_ric.xapp.relay import Relay
-from tandem_ric.xapp.ric import Choices, Ric
-from tandem_ric.xapp.session import Session
+from tandem_ric.xapp.api import metrics
+from tandem_ric.xapp.api.a1 import A1Api
+from tandem_ric.xapp.api.models import model_routes
+from tandem_ric.xapp.api.nodes import add_node_routes
+from tandem_ric.xapp.api.relay import Relay
+from tandem_ric.xapp.southbound.grpc_e2.server import start_e2_server
+from tandem_ric.xapp.state.ric import ControlConfig, Ric
+from tandem_ric.xapp.state.session import Session
+from tandem_ric.xapp.storage import roster as replica
 
 
-def _rehearse(ric: Ric, choices: Choices) -> None:
-    rehearsal.rehearse(ric.make_slicer(), LEARNERS["olas"], choices.oracle)
-    codec.decode_indication(codec.encode_indication(rehearsal.indication(1)), rehearsal.NODE)
+def _rehearse(ric: Ric, config: ControlConfig) -> None:
+    warm_up.warm_up(ric.make_slicer(), LEARNERS["olas"], config.oracle)
+    codec.decode_indication(codec.encode_indication(warm_up.indication(1)), warm_up.NODE)
 
 
 def _watch(ric: Ric) -> None:
     metrics.NODES.set_function(lambda: len(ric.sessions))
     metrics.CELLS.set_function(lambda: sum(s.node.shape[1] for s in ric.sessions.values()))
-    metrics.POLICIES.set_function(lambda: len(ric.book.policies))
+    metrics.POLICIES.set_function(lambda: len(ric.index.policies))
     metrics.UNREADABLE.set_function(lambda: len(ric.store.unreadable))
     metrics.MODEL.set_function(lambda: ric.models.version)
 
@@ -41,17 +42,17 @@ def _record(ric: Ric, folder: Path) -> Recorder:
         session.watchers.add(recording.after_tick)
         session.ended.add_done_callback(lambda _: recorder.end(recording))
 
-    ric.greeters.append(follow)
+    ric.on_connect.append(follow)
     metrics.UNRECORDED.set_function(lambda: recorder.lost_ticks)
     return recorder
 
 
 async def run_xapp(
-    endpoint: Endpoint, e2_port: int, sdl: Sdl, choices: Choices, record: Path | None = None
+    endpoint: Endpoint, e2_port: int, sdl: Sdl, config: ControlConfig, record: Path | None = None
 ) -> None:
     security = endpoint.security
     caller = Caller(security)
-    ric, relay = Ric(sdl, caller, security, choices), Relay(caller)
+    ric, relay = Ric(sdl, caller, security, config), Relay(caller)
     replication = replica.Replication(ric, sdl, endpoint.name, endpoint.public_url)
     app = create_app(
         "Tandem xApp",
@@ -64,7 +65,7 @@ async def run_xapp(
     add_node_routes(app, ric, replication, relay)
     _watch(ric)
     recorder = _record(ric, record) if record else None
-    _rehearse(ric, choices)
+    _rehearse(ric, config)
     await replication.follow()  # so that the first tick already has the stored policies
 
     e2 = await start_e2_server(ric, endpoint.host, e2_port, security)

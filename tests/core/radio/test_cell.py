@@ -5,16 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from support.cells import LocalCells, node_info, scope
-from tandem_ric.core.controller import Controller
+from support.cells import LocalCells, decide, node_info, scope
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.messages import Cause, RefusalError, Signal
 from tandem_ric.core.radio.applications import APPLICATIONS
 from tandem_ric.core.radio.cell import CONTROL_LIFETIME_TICKS, CellModel
 from tandem_ric.core.radio.link import rate_table
 from tandem_ric.core.radio.oracle import Scheduler
-from tandem_ric.core.slicing.catalogue import SLICERS
+from tandem_ric.core.sla.statements import Allocation, Metric, RateLimit, Sla
 from tandem_ric.core.slicing.model import Model
-from tandem_ric.core.slicing.statements import Allocation, Metric, RateLimit, Sla
+from tandem_ric.core.slicing.registry import SLICERS
 from tandem_ric.core.topology import Direction
 from tandem_ric.models import shipped_model
 
@@ -47,29 +47,32 @@ def test_grants_fit_capacity_and_demand_and_bits_are_conserved(seed, slicer):
     for tick in range(25):
         model.post(Signal(0, rng.integers(5, size=(cells, 2)), valid_rounds=1))
         wanted_kbps = rng.exponential(4000, (2, num_ues)) * (rng.random((2, num_ues)) < 0.6)
-        seen = model.step(wanted_kbps, rng.integers(16, size=num_ues))
-        control = controller.decide(seen)
+        indication = model.step(wanted_kbps, rng.integers(16, size=num_ues))
+        control = decide(controller, indication)
         model.apply(control)
 
-        arrived_kbit, served_kbit = 0.1 * seen.demand.offered_kbps, 0.1 * seen.served_kbps
+        arrived_kbit, served_kbit = (
+            0.1 * indication.demand.offered_kbps,
+            0.1 * indication.served_kbps,
+        )
         np.testing.assert_allclose(
             queued_kbit + arrived_kbit,
-            served_kbit + model.delivery.dropped_kbit + seen.buffer_kbit,
+            served_kbit + model.delivery.dropped_kbit + indication.buffer_kbit,
             atol=1e-6,
         )
         assert min(served_kbit.min(initial=0), model.delivery.dropped_kbit.min(initial=0)) >= 0
         assert (served_kbit <= queued_kbit + arrived_kbit + 1e-6).all()
         used_prbs = controller.latest.usage.links.members.total(
-            seen.served_kbps / node.kbps_per_prb[:, seen.cqi]
+            indication.served_kbps / node.kbps_per_prb[:, indication.cqi]
         )
-        np.testing.assert_allclose(used_prbs, seen.used_prbs, atol=1e-5)
-        assert (seen.used_prbs.sum(axis=2) <= node.prbs + 1e-6).all()
+        np.testing.assert_allclose(used_prbs, indication.used_prbs, atol=1e-5)
+        assert (indication.used_prbs.sum(axis=2) <= node.prbs + 1e-6).all()
         assert (control.quota_prbs.sum(axis=2) <= node.prbs).all()
         assert (control.quota_prbs >= limits.min_prbs).all()
-        assert tick == 0 or (seen.used_prbs <= limits.max_prbs + 1e-6).all()
-        assert (np.isnan(seen.delay_ms) == (queued_kbit + arrived_kbit == 0)).all()
-        assert all(((s.value >= 1) & (s.value <= 5)).all() for s in seen.scores)
-        queued_kbit = seen.buffer_kbit
+        assert tick == 0 or (indication.used_prbs <= limits.max_prbs + 1e-6).all()
+        assert (np.isnan(indication.delay_ms) == (queued_kbit + arrived_kbit == 0)).all()
+        assert all(((s.value >= 1) & (s.value <= 5)).all() for s in indication.scores)
+        queued_kbit = indication.buffer_kbit
 
 
 # Median Mbit/s per continuously granted PRB in the COMMAG logs.

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tandem_ric.core.signals.baselines import printed_beta
-from tandem_ric.core.signals.catalogue import LEARNERS
-from tandem_ric.core.signals.choice import bonus, optimistic_levels
 from tandem_ric.core.signals.olas import Olas
+from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.signals.regression import invert
 from tandem_ric.core.signals.rounds import RoundReport, SignalSpace
+from tandem_ric.core.signals.ucb import bonus, optimistic_levels
 
 SPACE = SignalSpace(cells=4, resources=2, levels=5)
 EVERY_LEVEL = np.ones(SPACE, dtype=bool)

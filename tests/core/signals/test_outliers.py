@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tandem_ric.core.signals.outliers import Fence, mean_scores
+from tandem_ric.core.signals.outliers import OutlierFilter, mean_scores
 
 
 def mean_of(values):
@@ -29,7 +29,7 @@ def test_wild_score_is_left_out_at_any_scale(wild, scale):
 
 
 def screen(scores):
-    fence = Fence(1)
+    fence = OutlierFilter(1)
     return np.array([fence.screen(np.array([score], float)) for score in scores])[..., 0].T
 
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from support.actors import attained, guarantee, steady_actor
-from support.cells import LocalCells, node_info
+from support.cells import LocalCells, decide, node_info
 from tandem_ric.core.radio.oracle import Scheduler
+from tandem_ric.core.sla.statements import Metric
 from tandem_ric.core.slicing.duac import Duac
 from tandem_ric.core.slicing.features import FEATURES, observe
 from tandem_ric.core.slicing.model import Model
-from tandem_ric.core.slicing.statements import Metric
 from tandem_ric.models import shipped_model
 
 SHIPPED = Model.from_bytes(shipped_model())
@@ -29,10 +29,10 @@ def look(cells):
 def test_a_slice_that_is_behind_claims_enough_to_catch_up():
     # The first tick is split evenly: 20 Mbit/s of 29. Nine ticks are left to make up 9.
     cells = under(steady_actor([0, 0, 0, 0, 1, 0]), [guarantee(1, 29_000)])
-    usage, seen = look(cells)
-    claims = cells.controller.slicer.claim(usage, cells.controller.attainment)
+    usage, observation = look(cells)
+    claims = cells.slicer.claim(usage, cells.controller.attainment)
 
-    assert seen.base_prbs == pytest.approx([30_000 / 400])
+    assert observation.base_prbs == pytest.approx([30_000 / 400])
     assert claims.prbs[0, 0] == pytest.approx([1.1 * 75, 0])
     assert claims.scheduler[0, 0, 0] == Scheduler.PROPORTIONAL_FAIR
 
@@ -93,6 +93,6 @@ def test_a_slice_with_no_sla_keeps_what_guarantees_leave():
 
 def test_signals_spare_a_guarantee_until_it_is_served_and_not_merely_offered():
     cells = under(SHIPPED, [guarantee(1, 30_000)])
-    control = cells.controller.decide(cells.step())  # 60 Mbit/s offered, 20 served
+    control = decide(cells.controller, cells.step())  # 60 Mbit/s offered, 20 served
 
     assert control.protected_kbps[0, 0, 0] == pytest.approx(1.1 * 10 * 30_000 - 20_000)

@@ -5,11 +5,11 @@ import pytest
 
 from support.actors import actor_arrays, attained, guarantee, steady_actor
 from support.cells import LocalCells, node_info, scope
-from tandem_ric.core.slicing.catalogue import SLICERS
+from tandem_ric.core.sla.statements import RateLimit
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.core.slicing.model import BID, MARGIN, Model
+from tandem_ric.core.slicing.registry import SLICERS
 from tandem_ric.core.slicing.rules import Guard
-from tandem_ric.core.slicing.statements import RateLimit
 from tandem_ric.core.topology import Direction
 from tandem_ric.models import shipped_model
 
@@ -40,19 +40,19 @@ def not_finite():
 def test_the_rule_takes_over_and_says_why(model, slas, reason):
     cells, served_kbps = run("duac", model, slas)
 
-    assert cells.controller.tally.guard[:, 0].tolist() == [reason, Guard.OFF]  # no uplink SLA
+    assert cells.controller.kpis.guard[:, 0].tolist() == [reason, Guard.OFF]  # no uplink SLA
     np.testing.assert_array_equal(served_kbps, run("priority", None, slas)[1])
 
 
 def test_a_sound_model_is_left_alone():
     cells, served_kbps = run("duac", SHIPPED, ticks=300)
 
-    assert not cells.controller.tally.guarded_ticks.any()
+    assert not cells.controller.kpis.guarded_ticks.any()
     np.testing.assert_array_equal(served_kbps, run("duac-no-guard", SHIPPED, ticks=300)[1])
 
 
 def test_no_sla_needs_no_model():
-    assert not run("duac", None, slas=[])[0].controller.tally.guarded_ticks.any()
+    assert not run("duac", None, slas=[])[0].controller.kpis.guarded_ticks.any()
 
 
 def perverse_model():
@@ -71,7 +71,7 @@ def test_a_model_that_trails_the_rule_is_overruled_and_later_tried_again():
     reasons = []
     for _ in range(300):
         cells.run(10)
-        reasons.append(cells.controller.tally.guard[0, 0])
+        reasons.append(cells.controller.kpis.guard[0, 0])
     assert attained(cells)[0] > 0.6 - 15 / 300  # ten windows of debt, and what fades meanwhile
     assert Guard.OFF in reasons[reasons.index(Guard.TRAILING_ON_SLAS) :]
 
@@ -80,16 +80,16 @@ def test_an_sla_that_the_rule_would_miss_too_is_not_held_against_the_model():
     cells, _ = run("duac", SHIPPED, [guarantee(1, 45_000)], ticks=500)
 
     assert attained(cells)[0] == 0
-    assert not cells.controller.tally.guarded_ticks.any()
+    assert not cells.controller.kpis.guarded_ticks.any()
 
 
 def test_the_guard_keeps_its_record_when_another_policy_changes():
     def guards(other):
         cells, _ = run("duac", perverse_model(), CONTENDED, ticks=1)
-        while not cells.controller.tally.guard.any():
+        while not cells.controller.kpis.guard.any():
             cells.run(1)
         cells.controller.amend([], other)
-        return [(cells.run(10), cells.controller.tally.guard[0, 0])[1] for _ in range(40)]
+        return [(cells.run(10), cells.controller.kpis.guard[0, 0])[1] for _ in range(40)]
 
     beside = guards([RateLimit(scope(1), Direction.UPLINK, 1e6, pooled=False)])
 

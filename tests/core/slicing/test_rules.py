@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from support.actors import attained, guarantee
-from support.cells import LocalCells, node_info
-from tandem_ric.core.slicing.attainment import multiplier_step
+from support.cells import LocalCells, decide, node_info
+from tandem_ric.core.sla.attainment import multiplier_step
 from tandem_ric.core.slicing.rules import Adaptive, Even, PriorityRule
 
 
@@ -20,7 +20,7 @@ def test_each_rule_splits_a_full_cell_its_own_way(slicer, prbs):
     cells = LocalCells(slicer=slicer)
     cells.controller.enforce([guarantee(1, 30_000, 0.6), guarantee(2, 30_000, 0.9)])
 
-    assert cells.controller.decide(cells.step()).quota_prbs[0, 0].tolist() == prbs
+    assert decide(cells.controller, cells.step()).quota_prbs[0, 0].tolist() == prbs
 
 
 def test_priority_counts_before_sigma():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from support.needs import unavailable
-from tandem_ric.core.signals.catalogue import LEARNERS
+from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.lab.signals.faults import EagerHistory, LostAndLate, ReversedHistory, WildScores
 from tandem_ric.lab.signals.loop import Course, fit_load_table
 from tandem_ric.lab.signals.paper import ScenarioOne, play

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tandem_ric.core.signals.catalogue import LEARNERS
+from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.lab.signals.paper import ScenarioOne, play
 from tandem_ric.lab.signals.traced import TracedScenario, Variant, fair_utility
 from tandem_ric.lab.statistics import estimate_ratio

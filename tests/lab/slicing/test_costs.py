@@ -10,7 +10,7 @@ from tandem_ric.lab.slicing.costs import service_cost
 
 
 def cost(scheduler, margin=0.03, *, target=0.9, demand_share=4.0, pace=1.0, is_delay=0.0):
-    seen = dict.fromkeys(FEATURES, 0.0) | {
+    observation = dict.fromkeys(FEATURES, 0.0) | {
         "is_delay": is_delay,
         "target": -math.log(1 - target),
         "demand_share": math.log(demand_share),
@@ -19,7 +19,7 @@ def cost(scheduler, margin=0.03, *, target=0.9, demand_share=4.0, pace=1.0, is_d
     action = torch.zeros(1, ACTION_SIZE)
     action[0, MARGIN] = math.log(margin / BASE_MARGIN)
     action[0, SCHEDULERS.start + scheduler] = 30
-    return service_cost(torch.tensor([list(seen.values())]), action).item()
+    return service_cost(torch.tensor([list(observation.values())]), action).item()
 
 
 @pytest.mark.parametrize(

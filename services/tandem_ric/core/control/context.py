@@ -9,9 +9,9 @@ import numpy as np
 
 from tandem_ric.core.arrays import Ints
 from tandem_ric.core.capabilities import ControlKind, MeasurementKind
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.control.evidence import ControlEvidence, Lapse, NotApplied, SignalEvidence
 from tandem_ric.core.control.signal_state import SignalState
-from tandem_ric.core.controller import Controller
 from tandem_ric.core.messages import (
     NO_CQI,
     Cause,
@@ -23,8 +23,10 @@ from tandem_ric.core.messages import (
     Signal,
 )
 from tandem_ric.core.signals.rounds import RoundReport
-from tandem_ric.core.slicing.statements import Statement
+from tandem_ric.core.sla.statements import Statement
+from tandem_ric.core.slicing.rules import Claims
 from tandem_ric.core.topology import MAX_UES
+from tandem_ric.core.usage import Usage
 
 _MOST_HELD_SCORES = 2 * MAX_UES
 # The levels that applications read from the xApp count as applied for this long after a read.
@@ -94,6 +96,10 @@ class NodeContext:
 
     def on_indication(self, indication: Indication) -> Control | None:
         """Return the control to send: none between control periods, or with no RIC."""
+        return self.decide(self.measure(indication))
+
+    def measure(self, indication: Indication) -> Usage:
+        """The first half of `on_indication`. Training calls the halves, with claims of its own."""
         tick, node = indication.tick, self.node
         if tick <= self.tick:
             raise RefusalError(Cause.WRONG_STATE, f"tick {tick} came after tick {self.tick}")
@@ -107,13 +113,18 @@ class NodeContext:
         held = self._held_scores if ends_round else {}
         if held or len(indication.scores) > 1:
             indication = replace(indication, scores=_by_round((*indication.scores, *held.values())))
-        control = self.controller.decide(indication)
+        usage = self.controller.measure(indication)
         if held:
             self._held_scores, self._num_held = {}, 0
         self.tick = tick
         self.signals.advance((tick + 1) // node.round_ticks)
-        is_sent = control.tick == tick and self._takes_controls and not self._has_no_ric
-        self._control_evidence.on_decided(tick, is_sent)
+        return usage
+
+    def decide(self, usage: Usage, claims: Claims | None = None) -> Control | None:
+        """The second half of `on_indication`. Any `claims` take the place of the slicer's."""
+        control = self.controller.decide(usage, claims)
+        is_sent = control.tick == self.tick and self._takes_controls and not self._has_no_ric
+        self._control_evidence.on_decided(self.tick, is_sent)
         return control if is_sent else None
 
     def after_send(self) -> list[RoundReport]:
@@ -138,7 +149,7 @@ class NodeContext:
             self._signal_evidence.on_outcome(outcome.request, outcome, self.tick)
         else:
             self._control_evidence.on_outcome(outcome.request, outcome, self.controller.objectives)
-            self.controller.tally.refused_controls += outcome.cause is not None
+            self.controller.on_outcome(outcome)
 
     def on_signal_read(self) -> None:
         """Note that an application has asked the xApp for its signal."""

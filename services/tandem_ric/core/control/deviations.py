@@ -3,8 +3,8 @@
 import numpy as np
 
 from tandem_ric.core.messages import Control
-from tandem_ric.core.slicing.objectives import Place
-from tandem_ric.core.slicing.statements import Allocation, RateLimit, Sla, Statement
+from tandem_ric.core.sla.objectives import Place
+from tandem_ric.core.sla.statements import Allocation, RateLimit, Sla, Statement
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.core.usage import Usage
 

@@ -9,8 +9,8 @@ import numpy as np
 from tandem_ric.core.arrays import Ints
 from tandem_ric.core.control.deviations import LimitMonitor, deviation
 from tandem_ric.core.messages import Control, ControlOutcome, Indication, Signal
-from tandem_ric.core.slicing.objectives import Objectives
-from tandem_ric.core.slicing.statements import Statement
+from tandem_ric.core.sla.objectives import Objectives
+from tandem_ric.core.sla.statements import Statement
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.core.usage import Usage
 

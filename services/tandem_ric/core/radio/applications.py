@@ -57,17 +57,23 @@ class Application:
 APPLICATIONS = {
     "video": Application(
         pace=lambda strength: 0.25**strength,
-        score=lambda seen: qoe.video_mos(seen.offered / seen.wanted, seen.missed_share),
+        score=lambda experience: qoe.video_mos(
+            experience.offered / experience.wanted, experience.missed_share
+        ),
     ),
     "download": Application(
         pace=lambda strength: 1 - 0.8 * strength,
-        score=lambda seen: qoe.download_mos(seen.goodput / seen.wanted),
+        score=lambda experience: qoe.download_mos(experience.goodput / experience.wanted),
         defers=True,
     ),
     "urllc": Application(
-        pace=np.ones_like, score=lambda seen: qoe.message_mos(seen.missed_share), delay_budget_ms=30
+        pace=np.ones_like,
+        score=lambda experience: qoe.message_mos(experience.missed_share),
+        delay_budget_ms=30,
     ),
-    "mtc": Application(pace=np.ones_like, score=lambda seen: qoe.message_mos(seen.missed_share)),
+    "mtc": Application(
+        pace=np.ones_like, score=lambda experience: qoe.message_mos(experience.missed_share)
+    ),
 }
 
 

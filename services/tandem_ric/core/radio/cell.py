@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints
+from tandem_ric.core.controls import check_values, local_control
 from tandem_ric.core.messages import (
     Cause,
     Control,
@@ -16,9 +17,8 @@ from tandem_ric.core.messages import (
     Signal,
 )
 from tandem_ric.core.radio.applications import Application, Users
-from tandem_ric.core.radio.controls import check_values, fault_in_shares, local_control
 from tandem_ric.core.radio.grants import grant
-from tandem_ric.core.radio.oracle import Links, updated_average
+from tandem_ric.core.radio.oracle import Links, fault_in_shares, updated_average
 from tandem_ric.core.radio.queues import Queues
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.topology import NodeInfo

@@ -12,6 +12,7 @@ from tandem_ric.core.radio.sharing import Membership, fill_group, water_level
 # The weight of one tick in a UE's average rate. The average must outlast a fade, or proportional
 # fair cannot serve each UE at its own peaks and is round robin by another name.
 AVERAGING = 0.01
+_ROUNDING_PRBS = 1e-6
 
 
 class Scheduler(IntEnum):
@@ -78,3 +79,14 @@ def allocate(scheduler: Ints, budget_prbs: Floats, need_prbs: Floats, links: Lin
     """
     members, kbps_per_prb, average_kbps = links
     return _allocate(scheduler, budget_prbs, need_prbs, members.starts, kbps_per_prb, average_kbps)
+
+
+def fault_in_shares(ue_prbs: Floats, quota_prbs: Ints, members: Membership) -> str | None:
+    """Say why UEs' shares (2, U) are no division of the quotas (2, C, S), if they are not."""
+    if ue_prbs.shape != members.zeros.shape:
+        return f"UEs' shares have shape {ue_prbs.shape}, not {members.zeros.shape}"
+    if not ue_prbs.min(initial=0) >= 0:
+        return "a UE's share is negative or NaN"
+    if (members.total(ue_prbs) > quota_prbs + _ROUNDING_PRBS).any():
+        return "UEs' shares exceed their slice's quota"
+    return None

@@ -4,11 +4,11 @@ import numpy as np
 
 from tandem_ric.core.arrays import Arrays, Bools, Floats
 from tandem_ric.core.signals.basis import LOADS, VARIANCES, utility_basis
-from tandem_ric.core.signals.choice import optimistic_levels
 from tandem_ric.core.signals.cuts import Cuts
 from tandem_ric.core.signals.regions import level_features, project
 from tandem_ric.core.signals.regression import Posterior, Regression
 from tandem_ric.core.signals.rounds import Beliefs, Proposal, Region, RoundReport, SignalSpace
+from tandem_ric.core.signals.ucb import optimistic_levels
 
 # Exploration starts from no signal, and reaches the strongest level after this many scores.
 CAUTIOUS_ROUNDS = 6

@@ -66,7 +66,7 @@ def _screen(recent: Floats, ordered: Floats, seen: Ints, score: Floats) -> tuple
     return tame, misled
 
 
-class Fence:
+class OutlierFilter:
     """Judges each round's score by the last few, so that it follows a lasting change."""
 
     def __init__(self, cells: int) -> None:

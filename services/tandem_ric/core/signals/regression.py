@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem_ric.core.arrays import Arrays, Bools, Floats, Ints, kernel
-from tandem_ric.core.signals.outliers import Fence
+from tandem_ric.core.signals.outliers import OutlierFilter
 from tandem_ric.core.signals.rounds import RoundReport
 
 # Rounds after which the past counts for 1/e while nothing changes: days, so that it spans peaks.
@@ -116,7 +116,7 @@ def _update_variances(
         variance[g] = min(squares / determined, _MOST_VARIANCE)
 
 
-class _Memory(NamedTuple):
+class _SufficientStatistics(NamedTuple):
     """All that a `Regression` has learned, with D weights, G groups and K resources."""
 
     moments: Floats  # (C, D + 1 + K, D + 1 + K): sums of products of the columns of rows
@@ -131,7 +131,12 @@ class _Memory(NamedTuple):
 
 @kernel
 def _adapt(
-    memory: _Memory, group: Ints, guess: Floats, belief: Posterior, rows: Floats, scored: Bools
+    memory: _SufficientStatistics,
+    group: Ints,
+    guess: Floats,
+    belief: Posterior,
+    rows: Floats,
+    scored: Bools,
 ) -> None:
     size, targets = len(group), memory.mix.shape[1]
     for c in range(len(rows)):
@@ -171,15 +176,15 @@ class Regression:
         self._group = np.concatenate((group, np.full(resources, len(variances))))
         self._guess = np.array((*variances, BACKLOG_VARIANCE))
         columns = len(self._group) + 1 + resources
-        self._memory = memory = _Memory(
+        self._memory = memory = _SufficientStatistics(
             np.zeros((cells, columns, columns)),
             np.tile(np.eye(1, 1 + resources), (cells, 1)),
             np.tile(self._guess, (cells, 1)),
             *np.zeros((5, cells)),
         )
         self.count, self.origin, self.noise = memory.scores, memory.origin, memory.noise
-        self._fence = Fence(cells)
-        self.state: Arrays = memory._asdict() | self._fence.state
+        self._outliers = OutlierFilter(cells)
+        self.state: Arrays = memory._asdict() | self._outliers.state
 
     def hint(self, cells: Bools, variance: Floats) -> None:
         """Give `cells`, which know no scale yet, a guess at their noise variance."""
@@ -192,7 +197,7 @@ class Regression:
             For `adapt`: the rows (features, first backlog, score, last backlog), weighted by the
             scores' coverage, and which cells had a score fit to learn from.
         """
-        scored, misled = self._fence.screen(report.score)
+        scored, misled = self._outliers.screen(report.score)
         scored &= report.coverage > 0
         # Scores that never differed came from an idle cell, and say nothing of a busy one.
         misled |= scored & (self.noise == 0) & (self.count > 1) & (report.score != self.origin)

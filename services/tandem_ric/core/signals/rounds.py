@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol, Self
 import numpy as np
 
 from tandem_ric.core.arrays import Arrays, Bools, Floats, Ints
+from tandem_ric.core.topology import Direction, NodeInfo
 
 # A cell whose load has never been known is learned at this one throughout, as if it had no context.
 ASSUMED_LOAD = 1.0
@@ -18,6 +19,11 @@ class SignalSpace(NamedTuple):
     cells: int
     resources: int
     levels: int
+
+
+def signal_space(node: NodeInfo) -> SignalSpace:
+    """Return a node's learning problem, whose resources are the downlink and the uplink."""
+    return SignalSpace(len(node.cell_numbers), len(Direction), node.num_levels)
 
 
 @dataclass(frozen=True, slots=True)

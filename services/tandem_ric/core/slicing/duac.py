@@ -3,7 +3,7 @@
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, kernel
-from tandem_ric.core.slicing.attainment import Attainment
+from tandem_ric.core.sla.attainment import Attainment
 from tandem_ric.core.slicing.features import BIDS_PER_PRIORITY, Observation, observe
 from tandem_ric.core.slicing.model import BASE_MARGIN, BID, MARGIN, SCHEDULERS, Model
 from tandem_ric.core.slicing.rules import BEST_EFFORT_SCHEDULER, Claims, joined, no_claims
@@ -29,22 +29,27 @@ def _claims(
     return prbs.reshape(shape), rank.reshape(shape), scheduler.reshape(shape)
 
 
-def claims_from(seen: Observation, actions: Floats, usage: Usage, attainment: Attainment) -> Claims:
+def claims_from(
+    observation: Observation, actions: Floats, usage: Usage, attainment: Attainment
+) -> Claims:
     """Turn actions (N, ACTION_SIZE) into claims of shape (2, C, S).
 
     An action of zeros claims the base margin at the base rank, with round robin. A slice with two
     SLAs of one precedence takes the better rank, and the larger claim with its scheduler.
     """
-    shape, goals = usage.node.shape, attainment.objectives
-    base = seen.base_prbs, seen.scale_prbs, seen.base_rank
-    if goals.later is None:
-        claims = Claims(*_claims(seen.entry, base, actions, shape))
+    shape, objectives = usage.node.shape, attainment.objectives
+    base = observation.base_prbs, observation.scale_prbs, observation.base_rank
+    if objectives.later is None:
+        claims = Claims(*_claims(observation.entry, base, actions, shape))
         return joined([claims], usage, attainment, _LEAD)
-    is_later = goals.later.take(seen.entry)
+    is_later = objectives.later.take(observation.entry)
     in_turn = [
         Claims(
             *_claims(
-                seen.entry[own], (base[0][own], base[1][own], base[2][own]), actions[own], shape
+                observation.entry[own],
+                (base[0][own], base[1][own], base[2][own]),
+                actions[own],
+                shape,
             )
         )
         for own in (~is_later, is_later)
@@ -61,5 +66,5 @@ class Duac:
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
         if not attainment.objectives.any_sla:
             return no_claims(usage.node.shape)
-        seen = observe(usage, attainment)
-        return claims_from(seen, self._model.act(seen.features), usage, attainment)
+        observation = observe(usage, attainment)
+        return claims_from(observation, self._model.act(observation.features), usage, attainment)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, kernel
-from tandem_ric.core.slicing.attainment import Attainment
+from tandem_ric.core.sla.attainment import Attainment
 from tandem_ric.core.usage import Usage
 
 # A share is a number of PRBs over the cell's. Most features are logarithms.
@@ -66,11 +66,16 @@ class Observation(NamedTuple):
 
 
 def observe(usage: Usage, attainment: Attainment) -> Observation:
-    goals, node, members = attainment.objectives, usage.node, usage.links.members
+    objectives, node, members = attainment.objectives, usage.node, usage.links.members
     return Observation(
         *_observe(
-            (goals.threshold, goals.probability, goals.precedence, attainment.log_weight),
-            (goals.window_ticks, attainment.open_window, attainment.need_prbs),
+            (
+                objectives.threshold,
+                objectives.probability,
+                objectives.precedence,
+                attainment.log_weight,
+            ),
+            (objectives.window_ticks, attainment.open_window, attainment.need_prbs),
             (usage.need_prbs, usage.offered_kbps),
             (usage.kbps_per_prb, usage.prbs_per_kbps, members.ue_count),
             (node.prbs, node.kbps_per_prb, node.tick_ms, usage.indication.tick),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, kernel
-from tandem_ric.core.slicing.attainment import Attainment
+from tandem_ric.core.sla.attainment import Attainment
 from tandem_ric.core.slicing.duac import claims_from
 from tandem_ric.core.slicing.features import observe
 from tandem_ric.core.slicing.model import Model
@@ -46,15 +46,15 @@ class Guarded:
     """
 
     def __init__(self, slicer: Slicer) -> None:
-        self._slicer = slicer
+        self.slicer = slicer
         self._shadow: ShadowBaseline | None = None
 
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
-        claims, goals = self._slicer.claim(usage, attainment), attainment.objectives
+        claims, objectives = self.slicer.claim(usage, attainment), attainment.objectives
         check_shapes(claims, usage.node.shape)
-        if self._shadow is None or self._shadow.objectives is not goals:
-            self._shadow = ShadowBaseline(_RULE, goals, usage.node.prbs, earlier=self._shadow)
-        if not goals.any_sla:
+        if self._shadow is None or self._shadow.objectives is not objectives:
+            self._shadow = ShadowBaseline(_RULE, objectives, usage.node.prbs, earlier=self._shadow)
+        if not objectives.any_sla:
             return claims
         guard = self._shadow.observe(usage, attainment, claims)
         if not np.count_nonzero(guard):
@@ -71,17 +71,19 @@ class _CheckedDuac:
         self._model = model
 
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
-        goals, shape = attainment.objectives, usage.node.shape
-        if not goals.any_sla:
+        objectives, shape = attainment.objectives, usage.node.shape
+        if not objectives.any_sla:
             return no_claims(shape)
         if self._model is None:
-            guard = np.where(goals.has_sla.any(axis=(0, 3)), Guard.MODEL_MISSING, Guard.OFF)
+            guard = np.where(objectives.has_sla.any(axis=(0, 3)), Guard.MODEL_MISSING, Guard.OFF)
             return no_claims(shape)._replace(guard=guard)
-        seen = observe(usage, attainment)
-        actions = self._model.act(seen.features)
-        guard = _reasons(seen.features, actions, self._model.feature_range, seen.cell, shape[1])
+        observation = observe(usage, attainment)
+        actions = self._model.act(observation.features)
+        guard = _reasons(
+            observation.features, actions, self._model.feature_range, observation.cell, shape[1]
+        )
         asks = guard if np.count_nonzero(guard) else None
-        return Claims(*claims_from(seen, actions, usage, attainment)[:3], asks)
+        return Claims(*claims_from(observation, actions, usage, attainment)[:3], asks)
 
 
 def guarded_duac(model: Model | None) -> Slicer:

@@ -2,13 +2,14 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints, kernel, ratio
+from tandem_ric.core.arrays import Arrays, Floats, Ints, kernel, ratio
+from tandem_ric.core.messages import Control, ControlOutcome
 from tandem_ric.core.radio.oracle import Scheduler
-from tandem_ric.core.slicing.attainment import Attainment
+from tandem_ric.core.sla.attainment import Attainment
 from tandem_ric.core.slicing.quotas import join_claims
 from tandem_ric.core.usage import Usage
 from tandem_ric.errors import PluginError
@@ -49,6 +50,23 @@ class NotFiniteError(PluginError):
 class Slicer(Protocol):
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
         """Say what each slice should get in the next tick."""
+        ...
+
+
+@runtime_checkable
+class LearningSlicer(Slicer, Protocol):
+    """A slicer that is also told what came of its claims.
+
+    Attributes:
+        state: What it has learned, with cells on the first axis. It outlasts a model swap.
+    """
+
+    state: Arrays
+
+    def learn(
+        self, claims: Claims, control: Control, outcome: ControlOutcome | None, after: Usage
+    ) -> None:
+        """Take a tick, with the control that governed it and the node's answer, if one came."""
         ...
 
 
@@ -96,14 +114,17 @@ def joined(claims: list[Claims], usage: Usage, attainment: Attainment, lead: flo
     A slice has one rank, which a further claim must not gain by. So each adds only what would be
     left for it at its own rank. Headroom ranks at its newcomer's precedence less `lead`.
     """
-    first, goals = claims[0], attainment.objectives
-    if len(claims) == 1 and not goals.any_newcomer:
+    first, objectives = claims[0], attainment.objectives
+    if len(claims) == 1 and not objectives.any_newcomer:
         return first
     prbs, rank = [each.prbs for each in claims], [each.rank for each in claims]
-    if goals.any_newcomer:
-        prbs.extend(attainment.headroom.prbs(usage, goals, attainment.protected_kbps()))
-        rank.extend(goals.next_newcomer - lead)
-    ratios, cells = (goals.min_prbs, goals.max_prbs), (usage.indication.ue_count, usage.node.prbs)
+    if objectives.any_newcomer:
+        prbs.extend(attainment.headroom.prbs(usage, objectives, attainment.protected_kbps()))
+        rank.extend(objectives.next_newcomer - lead)
+    ratios, cells = (
+        (objectives.min_prbs, objectives.max_prbs),
+        (usage.indication.ue_count, usage.node.prbs),
+    )
     return first._replace(prbs=join_claims(np.array(prbs), np.array(rank), ratios, cells))
 
 
@@ -115,17 +136,20 @@ class PriorityRule:
     scheduler: Scheduler = Scheduler.ROUND_ROBIN
 
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
-        goals = attainment.objectives
-        if not goals.any_sla:
+        objectives = attainment.objectives
+        if not objectives.any_sla:
             return no_claims(usage.node.shape)
-        prbs, rank = (1 + self.margin) * attainment.need_prbs, goals.precedence - goals.probability
-        scheduler = np.where(goals.has_sla.any(axis=0), self.scheduler, BEST_EFFORT_SCHEDULER)
-        if goals.later is None:
+        prbs, rank = (
+            (1 + self.margin) * attainment.need_prbs,
+            objectives.precedence - objectives.probability,
+        )
+        scheduler = np.where(objectives.has_sla.any(axis=0), self.scheduler, BEST_EFFORT_SCHEDULER)
+        if objectives.later is None:
             claims = Claims(prbs.max(axis=0), rank.min(axis=0), scheduler)
             return joined([claims], usage, attainment, _RULE_LEAD)
         in_turn = [
             Claims((prbs * own).max(axis=0), np.where(own, rank, np.inf).min(axis=0), scheduler)
-            for own in (~goals.later, goals.later)
+            for own in (~objectives.later, objectives.later)
         ]
         return joined(in_turn, usage, attainment, _RULE_LEAD)
 

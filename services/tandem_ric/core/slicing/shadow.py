@@ -7,11 +7,11 @@ slicer gave the slice at least as many PRBs and still missed.
 import numpy as np
 
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
-from tandem_ric.core.slicing.attainment import Attainment
-from tandem_ric.core.slicing.objectives import Objectives
+from tandem_ric.core.sla.attainment import Attainment
+from tandem_ric.core.sla.objectives import Objectives
+from tandem_ric.core.sla.windows import MET_COVERAGE
 from tandem_ric.core.slicing.quotas import serve_in_turn
 from tandem_ric.core.slicing.rules import Claims, Guard, PriorityRule
-from tandem_ric.core.slicing.windows import MET_COVERAGE
 from tandem_ric.core.usage import Usage
 
 # An SLA's debt is the windows that it missed beyond what σ allows. Old ones fade over this many.
@@ -88,14 +88,19 @@ class ShadowBaseline:
 
     def observe(self, usage: Usage, attainment: Attainment, claims: Claims) -> Ints:
         """Take a tick and the slicer's claims for the next. Return that tick's `Guard` (2, C)."""
-        goals = self.objectives
+        objectives = self.objectives
         if attainment.any_closed:
-            windows = attainment.closed, attainment.judged, attainment.coverage, goals.probability
+            windows = (
+                attainment.closed,
+                attainment.judged,
+                attainment.coverage,
+                objectives.probability,
+            )
             gap = _settle_windows(windows, self._prbs, self._debt, self._guard)
             is_trailing = gap > np.where(self._trailing, 0.5, 1) * _TOLERATED_WINDOWS
             self._trailing = is_trailing * Guard.TRAILING_ON_SLAS.value
         asked = claims.guard
         self._guard = self._trailing if asked is None else np.where(asked, asked, self._trailing)
-        needs = goals.has_sla, attainment.need_prbs, usage.need_prbs
+        needs = objectives.has_sla, attainment.need_prbs, usage.need_prbs
         _add_tick(needs, (claims.prbs, claims.rank), self._rule, self._prbs)
         return self._guard

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from tandem_ric.core import topology
-from tandem_ric.core.slicing.statements import Scope
+from tandem_ric.core.sla.statements import Scope
 from tandem_ric.interfaces.a1.schema import Object, one_of
 from tandem_ric.validation import Hex6
 

@@ -6,7 +6,7 @@ from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
 from tandem_ric.core.radio.oracle import Scheduler
-from tandem_ric.core.slicing.statements import (
+from tandem_ric.core.sla.statements import (
     DEFAULT_PRIORITY,
     Allocation,
     Metric,

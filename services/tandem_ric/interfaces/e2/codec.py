@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 from tandem_ric.core.capabilities import MeasurementKind
+from tandem_ric.core.controls import check_values
 from tandem_ric.core.messages import (
     NO_CQI,
     Cause,
@@ -25,7 +26,6 @@ from tandem_ric.core.messages import (
     Scores,
     Signal,
 )
-from tandem_ric.core.radio.controls import check_values
 from tandem_ric.core.radio.link import MAX_CQI
 from tandem_ric.core.topology import MAX_UES, Direction, NodeInfo
 from tandem_ric.interfaces.e2 import e2_pb2 as pb
@@ -153,23 +153,23 @@ def parse_node_message(data: bytes) -> pb.NodeMessage:
         raise RefusalError(Cause.TRANSFER_SYNTAX_ERROR, "this is not a NodeMessage") from None
 
 
-def encode_indication(seen: Indication) -> pb.Indication:
-    demand = seen.demand
+def encode_indication(indication: Indication) -> pb.Indication:
+    demand = indication.demand
     return pb.Indication(
-        tick=seen.tick,
-        ue_count=_ints(seen.ue_count),
-        ue_id=_ints(seen.ue_id),
-        cqi=_ints(seen.cqi),
-        served_kbps=_floats(seen.served_kbps),
-        buffer_kbit=_floats(seen.buffer_kbit),
-        delay_ms=_floats(seen.delay_ms),
-        used_prbs=_floats(seen.used_prbs),
-        levels=_ints(seen.levels),
+        tick=indication.tick,
+        ue_count=_ints(indication.ue_count),
+        ue_id=_ints(indication.ue_id),
+        cqi=_ints(indication.cqi),
+        served_kbps=_floats(indication.served_kbps),
+        buffer_kbit=_floats(indication.buffer_kbit),
+        delay_ms=_floats(indication.delay_ms),
+        used_prbs=_floats(indication.used_prbs),
+        levels=_ints(indication.levels),
         wanted_kbps=_floats(demand.wanted_kbps) if demand else None,
         offered_kbps=_floats(demand.offered_kbps) if demand else None,
         scores=[
             pb.Scores(round=s.round, cell=_ints(s.cell), value=_floats(s.value))
-            for s in seen.scores
+            for s in indication.scores
         ],
     )
 

@@ -12,7 +12,7 @@ from fastapi import HTTPException, Request
 from yarl import URL
 
 from tandem_ric.errors import UnreachableError
-from tandem_ric.interfaces.http.gate import requester
+from tandem_ric.interfaces.http.access import requester
 from tandem_ric.interfaces.http.problems import MEDIA_TYPE
 from tandem_ric.interfaces.security import Security
 

@@ -16,8 +16,8 @@ from fastapi import FastAPI, HTTPException
 from fastapi.responses import PlainTextResponse, StreamingResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics, generate_latest
 
+from tandem_ric.interfaces.http.access import AccessMiddleware
 from tandem_ric.interfaces.http.addresses import authority, listen, reachable, service_url
-from tandem_ric.interfaces.http.gate import Gate
 from tandem_ric.interfaces.http.problems import RESPONSES, answer_with_problems
 from tandem_ric.interfaces.security import Security
 
@@ -61,7 +61,7 @@ def create_app(
         redirect_slashes=False,
         responses=RESPONSES,
     )
-    app.add_middleware(Gate, security=security)
+    app.add_middleware(AccessMiddleware, security=security)
     answer_with_problems(app)
     disable_created_metrics()  # type: ignore[no-untyped-call]
 

@@ -8,7 +8,7 @@ import logging
 from pydantic import BaseModel, ConfigDict
 
 from tandem_ric.core.control.evidence import NotApplied
-from tandem_ric.core.slicing.pooling import Part
+from tandem_ric.core.sla.pooling import Part
 from tandem_ric.interfaces.sdl.base import Namespace, Sdl
 from tandem_ric.interfaces.sdl.records import Record, UnreadableError
 

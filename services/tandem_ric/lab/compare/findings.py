@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from tandem_ric.core.summary import number_or_none
+from tandem_ric.core.control.summary import number_or_none
 from tandem_ric.lab.compare.tables import Tables
 from tandem_ric.lab.statistics import Estimate, estimate
 from tandem_ric.quantities import percent

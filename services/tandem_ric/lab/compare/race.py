@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem_ric.core.arrays import Floats
-from tandem_ric.core.controller import Controller
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.radio.oracle import Oracle
-from tandem_ric.core.signals.catalogue import MakeLearner
-from tandem_ric.core.signals.ledger import signal_space
+from tandem_ric.core.signals.registry import MakeLearner
+from tandem_ric.core.signals.rounds import signal_space
 from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.core.topology import MAX_CELLS, MAX_UES
 from tandem_ric.errors import InputError
@@ -98,7 +98,7 @@ def race(course: Course, contender: Contender, after_tick: Callable[[], None]) -
     rng = np.random.default_rng(course.seeds.start)
     learner = contender.make_learner(signal_space(world.node), rng)
     simulation = Simulation(world, learner, contender.make_slicer(), contender.oracle)
-    tally, round_ticks = simulation.controller.tally, world.node.round_ticks
+    accumulator, round_ticks = simulation.controller.kpis, world.node.round_ticks
 
     own = len(course.seeds) * len(course.scenario.each_cell())
     stride = 1 + course.ticks // round_ticks * own // _MOST_SAMPLES
@@ -106,10 +106,18 @@ def race(course: Course, contender: Contender, after_tick: Callable[[], None]) -
     for _ in range(course.ticks):
         simulation.tick()
         after_tick()
-        if tally.report and tally.ticks % round_ticks == 0 and tally.report.round % stride == 0:
-            kpis = tally.recent
-            rounds.append(tally.report.round)
-            parts = tally.report.score[:own], kpis.served_kbps[:, :own], kpis.delay_ms[:, :own]
+        if (
+            accumulator.report
+            and accumulator.ticks % round_ticks == 0
+            and accumulator.report.round % stride == 0
+        ):
+            kpis = accumulator.recent
+            rounds.append(accumulator.report.round)
+            parts = (
+                accumulator.report.score[:own],
+                kpis.served_kbps[:, :own],
+                kpis.delay_ms[:, :own],
+            )
             samples.append([part.copy() for part in parts])  # a view would keep every cell alive
     score, served_kbps, delay_ms = map(np.array, zip(*samples, strict=True))
     return Outcome(simulation.controller, rounds, score, served_kbps, delay_ms)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tandem_ric.core.slicing.statements import Metric
+from tandem_ric.core.sla.statements import Metric
 from tandem_ric.core.topology import Direction
 from tandem_ric.lab.compare.race import Course, Outcome
 
@@ -65,14 +65,14 @@ class _Tabulation:
         return labelled.group_by(*_RUN, *keys, maintain_order=True).agg(**totals).fill_nan(None)
 
     def runs(self) -> pl.DataFrame:
-        tally = self._controller.tally
+        accumulator = self._controller.kpis
         cells = _long(
             self._cells,
-            score_sum=tally.score_sum,
-            scores=tally.score_count,
-            dl_load=tally.mean_load[:, Direction.DOWNLINK],
-            ul_load=tally.mean_load[:, Direction.UPLINK],
-            guard_share=tally.guarded_ticks / tally.ticks,
+            score_sum=accumulator.score_sum,
+            scores=accumulator.score_count,
+            dl_load=accumulator.mean_load[:, Direction.DOWNLINK],
+            ul_load=accumulator.mean_load[:, Direction.UPLINK],
+            guard_share=accumulator.guarded_ticks / accumulator.ticks,
         )
         return self._by_run(
             cells,
@@ -81,7 +81,7 @@ class _Tabulation:
         )
 
     def slices(self) -> pl.DataFrame:
-        kpis = self._controller.tally.overall
+        kpis = self._controller.kpis.overall
         cells = _long(
             {"direction": DIRECTIONS, **self._cells, **self._slices},
             wanted_kbps=kpis.wanted_kbps,
@@ -99,13 +99,13 @@ class _Tabulation:
         )
 
     def slas(self) -> pl.DataFrame:
-        goals, attainment = self._controller.objectives, self._controller.attainment
+        objectives, attainment = self._controller.objectives, self._controller.attainment
         cells = _long(
             {"metric": _METRICS, "direction": DIRECTIONS, **self._cells, **self._slices},
-            threshold=goals.threshold,
-            target=goals.probability,
+            threshold=objectives.threshold,
+            target=objectives.probability,
             windows=attainment.windows.astype(np.int64),
-            attained=attainment.record.attained(goals.probability),
+            attained=attainment.record.attained(objectives.probability),
         )
         return self._by_run(
             cells.filter(pl.col("target") > 0),

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints
-from tandem_ric.core.signals.catalogue import LEARNERS
+from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.lab.signals.paper import Environment, ScenarioOne, play
 from tandem_ric.lab.signals.traced import TracedScenario, Variant
 from tandem_ric.traces import Trace

@@ -19,17 +19,17 @@ class LostAndLate:
         self._rng = np.random.default_rng(0)
         self._due: defaultdict[int, list[Scores]] = defaultdict(list)
 
-    def __call__(self, seen: Indication) -> Indication:
-        if not seen.scores:
-            return seen
-        (scores,), cells = seen.scores, len(seen.levels)
+    def __call__(self, indication: Indication) -> Indication:
+        if not indication.scores:
+            return indication
+        (scores,), cells = indication.scores, len(indication.levels)
         arrives = (self._rng.random(cells) >= self._lost)[scores.cell]
         delay = self._rng.integers(self._most_rounds_late + 1, size=cells)[scores.cell]
         for late in np.unique(delay[arrives]).tolist():
             ues = arrives & (delay == late)
             part = Scores(scores.round, scores.cell[ues], scores.value[ues])
             self._due[scores.round + late].append(part)
-        return replace(seen, scores=tuple(self._due.pop(scores.round, ())))
+        return replace(indication, scores=tuple(self._due.pop(scores.round, ())))
 
 
 class WildScores:
@@ -39,8 +39,8 @@ class WildScores:
         self._share, self._largest = share, largest
         self._rng = np.random.default_rng(0)
 
-    def __call__(self, seen: Indication) -> Indication:
-        return replace(seen, scores=tuple(map(self._spoil, seen.scores)))
+    def __call__(self, indication: Indication) -> Indication:
+        return replace(indication, scores=tuple(map(self._spoil, indication.scores)))
 
     def _spoil(self, scores: Scores) -> Scores:
         lies, size, sign = self._rng.random((3, len(scores.value)))

@@ -9,10 +9,9 @@ import numpy as np
 from tandem_ric.core.arrays import Bools, Floats, Ints, ratio
 from tandem_ric.core.messages import Indication
 from tandem_ric.core.signals.baselines import Baseline, Fixed, Random, all_signals
-from tandem_ric.core.signals.catalogue import MakeLearner
 from tandem_ric.core.signals.inference import AllocationHistory
-from tandem_ric.core.signals.ledger import signal_space
-from tandem_ric.core.signals.rounds import Proposal, RoundReport, SignalSpace
+from tandem_ric.core.signals.registry import MakeLearner
+from tandem_ric.core.signals.rounds import Proposal, RoundReport, SignalSpace, signal_space
 from tandem_ric.core.slicing.rules import PriorityRule
 from tandem_ric.lab.simulation import Simulation
 from tandem_ric.scenario.spec import CellSpec, Scenario, load_scenario
@@ -40,12 +39,12 @@ class _WatchedWorld(World):
     true_scores: Floats
 
     def step(self) -> Indication:
-        seen = super().step()
-        cells = len(seen.levels)
-        for scores in seen.scores:
+        indication = super().step()
+        cells = len(indication.levels)
+        for scores in indication.scores:
             total = np.bincount(scores.cell, scores.value, cells)
             self.true_scores = ratio(total, np.bincount(scores.cell, minlength=cells), empty=np.nan)
-        return self.fault(seen) if self.fault else seen
+        return self.fault(indication) if self.fault else indication
 
 
 @dataclass(frozen=True)
@@ -89,7 +88,7 @@ class Course:
         learner = make_learner(self.space, np.random.default_rng(list(self.seeds)))
         simulation = Simulation(world, learner, PriorityRule())
         if history:
-            simulation.controller.ledger.history = history
+            simulation.controller.aggregator.history = history
         rounds = []
         for _ in range(self.rounds):
             simulation.run(scenario.round_ticks - 1)

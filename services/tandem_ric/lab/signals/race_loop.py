@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from tandem_ric.core.arrays import Floats
-from tandem_ric.core.signals.catalogue import LEARNERS
 from tandem_ric.core.signals.olas import Olas
+from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.lab.output import markdown_table
 from tandem_ric.lab.results import remembered
 from tandem_ric.lab.signals.faults import EagerHistory, LostAndLate, ReversedHistory, WildScores
@@ -46,7 +46,7 @@ TRIALS: dict[str, Callable[[Course], Run]] = {
     ),
     "`olas`, 10% of scores wild, up to 20": lambda c: c.run(LEARNERS["olas"], WildScores(0.1, 20)),
     "`olas`, no demand on E2": lambda c: c.run(
-        LEARNERS["olas"], lambda seen: replace(seen, demand=None)
+        LEARNERS["olas"], lambda indication: replace(indication, demand=None)
     ),
 }
 

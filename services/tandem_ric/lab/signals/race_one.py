@@ -9,7 +9,7 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.signals.baselines import Fixed
-from tandem_ric.core.signals.catalogue import LEARNERS
+from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.signals.rounds import SignalLearner
 from tandem_ric.lab.output import markdown_table
 from tandem_ric.lab.results import remembered

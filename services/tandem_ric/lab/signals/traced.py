@@ -11,7 +11,7 @@ from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.signals.gash import Ranges
 from tandem_ric.core.signals.rounds import RoundReport, SignalSpace
 from tandem_ric.lab.signals.paper import ROUND_TICKS
-from tandem_ric.scenario.replay import Cue, Replay
+from tandem_ric.scenario.replay import Replay, TraceOffset
 from tandem_ric.traces import Trace
 
 LEVELS = 10
@@ -53,7 +53,7 @@ class TracedScenario:
         self._members = Membership(np.full((len(seeds), 1), variant.users))
         self._rng = np.random.default_rng(seeds.start)
         chosen = [traces[i] for i in self._rng.integers(len(traces), size=len(self._members.cell))]
-        cues = [Cue(t, int(1000 * t.duration_s * self._rng.random())) for t in chosen]
+        cues = [TraceOffset(t, int(1000 * t.duration_s * self._rng.random())) for t in chosen]
         self._replay = Replay(cues, cues, _STEP_MS)
         self._coefficient = self._rng.uniform(2, 2.5, (2, len(seeds)))[:, self._members.cell]
         self._usual_mbps = self._per_cell(np.array([t.kbps.mean(axis=1) for t in chosen]).T / 1000)

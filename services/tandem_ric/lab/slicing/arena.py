@@ -3,10 +3,10 @@
 import numpy as np
 
 from tandem_ric.core.arrays import Floats
-from tandem_ric.core.controller import Controller
+from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.slicing.duac import claims_from
 from tandem_ric.core.slicing.features import Observation, observe
-from tandem_ric.core.slicing.rules import PriorityRule, check_claims
+from tandem_ric.core.slicing.rules import PriorityRule
 from tandem_ric.scenario.world import World
 
 
@@ -14,7 +14,7 @@ class Arena:
     """A world under the product's own controller, with no signals.
 
     Attributes:
-        seen: What the agents see now. Their number N and their order never change.
+        observation: What the agents see now. Their number N and their order never change.
     """
 
     def __init__(self, world: World) -> None:
@@ -23,22 +23,21 @@ class Arena:
         self._controller.enforce(world.slas)
         self.attainment = self._controller.attainment
         self._held_log_weight: Floats | None = None
-        self.seen = self._run_tick()
+        self.observation = self._run_tick()
 
     def hold_weights(self, log_weight: Floats) -> None:
         """From the next tick on, give SLAs these weights, whatever they meet or miss."""
         self._held_log_weight = log_weight
 
     def step(self, actions: Floats) -> None:
-        """Act on `seen` with actions (N, ACTION_SIZE), and run the tick that they govern."""
-        claims = claims_from(self.seen, actions, self._usage, self.attainment)
-        check_claims(claims, self._world.node.shape)
-        self._world.cells.apply(self._controller.grant(self._usage, claims))
-        self.seen = self._run_tick()
+        """Act on `observation` with actions (N, ACTION_SIZE), and run the tick that they govern."""
+        claims = claims_from(self.observation, actions, self._usage, self.attainment)
+        self._world.cells.apply(self._controller.decide(self._usage, claims))
+        self.observation = self._run_tick()
 
     def per_agent(self, per_sla: np.ndarray) -> np.ndarray:
         """Pick each agent's value from an array of shape (metrics, 2, C, S)."""
-        return per_sla.take(self.seen.entry)
+        return per_sla.take(self.observation.entry)
 
     def _run_tick(self) -> Observation:
         self._usage = self._controller.measure(self._world.step())

@@ -39,13 +39,15 @@ def straying_cost(actions: Tensor) -> Tensor:
 
 def service_cost(features: Tensor, actions: Tensor) -> Tensor:
     """Return the mean cost of neglecting weak UEs, and of serving strict guarantees in bursts."""
-    seen = dict(zip(FEATURES, features.T, strict=True))
-    backlogged = (seen["is_delay"] == 0) & (seen["demand_share"] > math.log(_BACKLOGGED_SHARE))
-    strict = backlogged & (seen["target"] > -math.log(1 - _STRICT_TARGET))
+    observation = dict(zip(FEATURES, features.T, strict=True))
+    backlogged = (observation["is_delay"] == 0) & (
+        observation["demand_share"] > math.log(_BACKLOGGED_SHARE)
+    )
+    strict = backlogged & (observation["target"] > -math.log(1 - _STRICT_TARGET))
     prices = _STRICT.where(strict[:, None], _BACKLOGGED.where(backlogged[:, None], _USUAL))
     scheduling = (prices * actions[:, SCHEDULERS].softmax(-1)).sum(-1)
 
-    steady_margin = _STEADY_RATE / seen["pace"].exp().clamp(_LEAST_PACE, 1) - 1
+    steady_margin = _STEADY_RATE / observation["pace"].exp().clamp(_LEAST_PACE, 1) - 1
     unsteadiness = (actions[:, MARGIN] - (steady_margin / BASE_MARGIN).log()) ** 2
     cost: Tensor = scheduling + _UNSTEADINESS * strict * unsteadiness
     return cost.mean()

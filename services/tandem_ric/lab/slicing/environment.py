@@ -10,9 +10,9 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from tandem_ric.core.sla.windows import MET_COVERAGE
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.core.slicing.model import ACTION_LIMIT, ACTION_SIZE
-from tandem_ric.core.slicing.windows import MET_COVERAGE
 from tandem_ric.errors import InputError
 from tandem_ric.lab.slicing.arena import Arena
 from tandem_ric.lab.slicing.scenarios import with_cells
@@ -89,7 +89,7 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
         scenario = self._scenario.at_load(self._loads and rng.uniform(*self._loads))
         seed = int(rng.integers(2**31))
         self._arena = Arena(World(scenario, self._traces, seed, max(SURVEY_TICKS, self._ticks)))
-        by_cell = np.argsort(self._arena.seen.cell % self.num_envs, kind="stable")
+        by_cell = np.argsort(self._arena.observation.cell % self.num_envs, kind="stable")
         self._agents = by_cell.reshape(self.num_envs, -1)
         self._ticks_left = self._episode_ticks
         return self._observation(), {}
@@ -113,7 +113,7 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
         return self._observation(), reward, never, truncated, {"missed": missed}
 
     def _observation(self) -> Array:
-        features = self._arena.seen.features[self._agents]
+        features = self._arena.observation.features[self._agents]
         return features.clip(-_FEATURE_LIMIT, _FEATURE_LIMIT).astype(np.float32)
 
 

@@ -11,9 +11,9 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from tandem_ric.core.slicing.attainment import log_prior
+from tandem_ric.core.sla.attainment import log_prior
+from tandem_ric.core.sla.windows import MET_COVERAGE
 from tandem_ric.core.slicing.model import ACTION_SIZE, Model
-from tandem_ric.core.slicing.windows import MET_COVERAGE
 from tandem_ric.lab.slicing.arena import Arena
 from tandem_ric.lab.slicing.scenarios import with_cells
 from tandem_ric.scenario.spec import Scenario
@@ -69,19 +69,21 @@ def _tensor(values: ArrayLike) -> Tensor:
 def play(world: World, model: Model, ticks: int, rng: np.random.Generator) -> Episode:
     """Run a world of twins for `ticks`, or for its longest window if that is longer."""
     arena = Arena(world)
-    attainment, goals = arena.attainment, arena.attainment.objectives
-    drift = rng.normal(0, _MULTIPLIER_SPREAD * rng.random(), goals.probability[:, :, ::2].shape)
-    arena.hold_weights(log_prior(goals.probability) + drift.repeat(2, axis=2))
+    attainment, objectives = arena.attainment, arena.attainment.objectives
+    drift = rng.normal(
+        0, _MULTIPLIER_SPREAD * rng.random(), objectives.probability[:, :, ::2].shape
+    )
+    arena.hold_weights(log_prior(objectives.probability) + drift.repeat(2, axis=2))
 
-    order = np.argsort(arena.seen.cell % 2, kind="stable")
-    ticks = max(ticks, int(goals.window_ticks.max()))
+    order = np.argsort(arena.observation.cell % 2, kind="stable")
+    ticks = max(ticks, int(objectives.window_ticks.max()))
     stretch = (np.arange(ticks + 1) + rng.integers(HOLD_TICKS)) // HOLD_TICKS
     drawn = rng.normal(0, NOISE, (stretch[-1] + 1, len(order) // 2, ACTION_SIZE))
     noise = np.concatenate((drawn, -drawn), axis=1)[stretch]
     features, intended, closed, coverage = [], [], [], []
     for tick, nudge in enumerate(noise[:, order.argsort()]):
-        features.append(arena.seen.features)
-        intended.append(model.act(arena.seen.features))
+        features.append(arena.observation.features)
+        intended.append(model.act(arena.observation.features))
         if tick < ticks:
             arena.step(intended[-1] + nudge)
             closed.append(arena.per_agent(attainment.closed))
@@ -101,9 +103,9 @@ def play(world: World, model: Model, ticks: int, rng: np.random.Generator) -> Ep
         stretch=_tensor(stretch[:-1]),
         closed=by_tick(closed),
         coverage=by_tick(np.where(judged >= MET_COVERAGE, judged.clip(1, 2), judged)),
-        cell=_tensor(np.append(0, np.diff(arena.seen.cell[order]) != 0).cumsum()),
-        slice=by_agent(np.indices(goals.probability.shape)[-1]),
-        window=by_agent(goals.window_ticks),
-        target=by_agent(goals.probability),
+        cell=_tensor(np.append(0, np.diff(arena.observation.cell[order]) != 0).cumsum()),
+        slice=by_agent(np.indices(objectives.probability.shape)[-1]),
+        window=by_agent(objectives.window_ticks),
+        target=by_agent(objectives.probability),
         weight=by_agent(attainment.log_weight).exp(),
     )

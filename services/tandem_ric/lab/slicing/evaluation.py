@@ -7,12 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, ratio
-from tandem_ric.core.controller import Controller
-from tandem_ric.core.signals.catalogue import LEARNERS
-from tandem_ric.core.signals.ledger import signal_space
-from tandem_ric.core.slicing.attainment import Attainment
+from tandem_ric.core.control.controller import Controller
+from tandem_ric.core.signals.registry import LEARNERS
+from tandem_ric.core.signals.rounds import signal_space
+from tandem_ric.core.sla.attainment import Attainment
+from tandem_ric.core.sla.statements import Metric
 from tandem_ric.core.slicing.rules import Claims, Slicer
-from tandem_ric.core.slicing.statements import Metric
 from tandem_ric.core.usage import Usage
 from tandem_ric.lab.simulation import Simulation
 from tandem_ric.lab.slicing.scenarios import with_cells
@@ -116,23 +116,24 @@ class Trial:
         controller = Controller(world.node, recorder)
         controller.enforce(world.slas)
         for _ in range(self.ticks):
-            world.cells.apply(controller.decide(world.step()))
+            world.cells.apply(controller.decide(controller.measure(world.step())))
         return self._outcome(controller.attainment, recorder)
 
     def _outcome(self, attainment: Attainment, recorder: _Recorder) -> Outcome:
-        goals = attainment.objectives
-        target = goals.probability.max(axis=2)
+        objectives = attainment.objectives
+        target = objectives.probability.max(axis=2)
         attained = ratio(attainment.met.sum(axis=2), attainment.windows.sum(axis=2), empty=np.nan)
         directions, slices = target[Metric.THROUGHPUT].nonzero()
         served_kbps = np.array(recorder.served_kbps).transpose(0, 2, 1, 3)[..., directions, slices]
-        guaranteed_kbps = goals.threshold[Metric.THROUGHPUT][directions, :, slices].T
+        guaranteed_kbps = objectives.threshold[Metric.THROUGHPUT][directions, :, slices].T
         return Outcome(
             target=target[target > 0],
             attained=attained[target > 0],
             returns=discounted(served_kbps / guaranteed_kbps),
             ue_kbps=recorder.ue_kbps_sum / self.ticks,
             ue_slice=recorder.ue_slice,
-            guard_share=recorder.guarded / (self.ticks * int(goals.has_sla.any(axis=(0, 3)).sum())),
+            guard_share=recorder.guarded
+            / (self.ticks * int(objectives.has_sla.any(axis=(0, 3)).sum())),
         )
 
 

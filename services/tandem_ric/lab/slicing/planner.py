@@ -11,8 +11,8 @@ import numpy as np
 from scipy.optimize import linprog
 
 from tandem_ric.core.arrays import Bools, Floats
-from tandem_ric.core.slicing.objectives import Objectives
-from tandem_ric.core.slicing.statements import Metric
+from tandem_ric.core.sla.objectives import Objectives
+from tandem_ric.core.sla.statements import Metric
 from tandem_ric.core.topology import Direction
 from tandem_ric.lab.slicing.evaluation import Trial
 
@@ -53,12 +53,12 @@ def can_meet(fits: Bools, subsets: Bools, target: Floats) -> bool:
 def planned_capacity(trial: Trial) -> float:
     """Return the highest load at which a plan meets every SLA, pooled over the trial's cells."""
     world = trial.at_load(1.0).world()
-    goals, at = Objectives(world.node, world.slas), (Metric.THROUGHPUT, Direction.DOWNLINK)
-    window = int(goals.window_ticks[at].max())
-    seen = [world.step() for _ in range(trial.ticks)]
-    rates = world.node.kbps_per_prb[Direction.DOWNLINK, [s.cqi for s in seen]]
-    by_slice = np.split(rates, seen[0].ue_count.cumsum()[:-1], axis=1)
-    guarantees = goals.threshold[at]
+    objectives, at = Objectives(world.node, world.slas), (Metric.THROUGHPUT, Direction.DOWNLINK)
+    window = int(objectives.window_ticks[at].max())
+    indication = [world.step() for _ in range(trial.ticks)]
+    rates = world.node.kbps_per_prb[Direction.DOWNLINK, [s.cqi for s in indication]]
+    by_slice = np.split(rates, indication[0].ue_count.cumsum()[:-1], axis=1)
+    guarantees = objectives.threshold[at]
     prbs = world.node.prbs[Direction.DOWNLINK].repeat(guarantees.shape[1])
     shares = np.array(
         [
@@ -71,6 +71,6 @@ def planned_capacity(trial: Trial) -> float:
     def fails(load_index: int) -> bool:
         by_window = shares[..., load_index].transpose(0, 2, 1)
         fits = by_window.reshape(-1, subsets.shape[1]) @ subsets.T <= 1
-        return not can_meet(fits, subsets, goals.probability[at][0])
+        return not can_meet(fits, subsets, objectives.probability[at][0])
 
     return float(_LOADS[bisect_left(range(len(_LOADS) - 1), True, key=fails)])

@@ -1,0 +1,1 @@
+"""SLAs: what is asked of slices, whether it can be promised, and how far it is attained."""

@@ -1,0 +1,35 @@
+"""Admission control: whether an SLA asks for more than its cells could give under any slicer."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from tandem_ric.core.sla.statements import Metric, Sla
+from tandem_ric.core.topology import NodeInfo
+
+# The user-plane latency that NR is designed to reach at best (3GPP TR 38.913, 7.5).
+LEAST_DELAY_MS = 0.5
+
+
+def rate_objection(sla: Sla, covered: Iterable[tuple[NodeInfo, list[int]]]) -> str | None:
+    """Say so if a guarantee is above the peak rate: the sum's if it is pooled, else any cell's.
+
+    Args:
+        covered: At least one node, each with the indices of its cells in the SLA's scope.
+    """
+    if sla.metric is not Metric.THROUGHPUT:
+        return None
+    peaks_kbps = np.hstack([node.peak_kbps(sla.direction)[cells] for node, cells in covered])
+    most_kbps = peaks_kbps.sum() if sla.pooled else peaks_kbps.min()
+    if sla.threshold <= most_kbps:
+        return None
+    return (
+        f"{sla.threshold:.15g} kbit/s is more than the {int(most_kbps)} kbit/s "
+        f"that {'the cells' if sla.pooled else 'a cell'} in scope can carry at best"
+    )
+
+
+def delay_objection(sla: Sla) -> str | None:
+    """Say so if a delay bound is below what the air interface allows."""
+    is_too_short = sla.metric is Metric.DELAY and sla.threshold < LEAST_DELAY_MS
+    return f"no cell's delay is below {LEAST_DELAY_MS} ms" if is_too_short else None

@@ -1,0 +1,1 @@
+"""The rApp's traffic with the SDL: leases, learner state, overrides and nodes' reports."""

@@ -1,0 +1,1 @@
+"""The xApp's northbound HTTP: A1, REST, status notifications and metrics."""

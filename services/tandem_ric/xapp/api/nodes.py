@@ -1,0 +1,100 @@
+"""REST for connected nodes: their measurements, and their applications' own reports."""
+
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Request, Response
+from pydantic_core import to_json
+
+from tandem_ric.core.control.summary import Summary, summarise
+from tandem_ric.core.messages import Indication, Scores
+from tandem_ric.core.signals.aggregation import REMEMBERED_ROUNDS
+from tandem_ric.errors import InputError
+from tandem_ric.interfaces.applications import DemandReport, ScoreReport, SignalView
+from tandem_ric.xapp.api.relay import Relay
+from tandem_ric.xapp.state.reports import node_report
+from tandem_ric.xapp.state.ric import Ric
+from tandem_ric.xapp.state.session import Session
+from tandem_ric.xapp.storage.roster import Replication
+
+_DEMAND_ROUNDS = 2
+
+
+class _ServedElsewhereError(Exception):
+    """Its argument is the URL of the replica that should answer."""
+
+
+def _locate(session: Session, ue_id: int) -> tuple[Indication, int]:
+    """Return the newest indication, and the index of the UE's cell in it."""
+    if latest := session.controller.latest:
+        indication = latest.usage.indication
+        for cell in latest.usage.links.members.cell[indication.ue_id == ue_id].tolist():
+            return indication, cell
+    raise HTTPException(404, f"the node reports no UE {ue_id}")
+
+
+def add_node_routes(app: FastAPI, ric: Ric, replication: Replication, relay: Relay) -> None:
+    router = APIRouter(prefix="/v1/nodes", tags=["nodes"])
+
+    @app.exception_handler(_ServedElsewhereError)
+    async def pass_on(request: Request, error: _ServedElsewhereError) -> Response:
+        return await relay.forward(request, error.args[0])
+
+    async def connected(request: Request, node_id: str) -> Session:
+        if session := ric.sessions.get(node_id):
+            return session
+        if url := relay.target(request, replication.url_serving(node_id)):
+            raise _ServedElsewhereError(url)
+        raise HTTPException(404, "no such node is connected")
+
+    Connected = Annotated[Session, Depends(connected)]
+
+    @router.get("")
+    async def list_nodes() -> list[dict[str, Any]]:
+        return [node.identity() for node in ric.enforcer.inventory.nodes.values()]
+
+    @router.get("/{node_id}")
+    async def last_round(session: Connected) -> Response:
+        if not session.is_fresh:
+            raise HTTPException(503, "the node is connected, but is not reporting")
+        body = to_json(node_report(session, ric.enforcer), inf_nan_mode="null")
+        return Response(body, media_type="application/json")
+
+    @router.get("/{node_id}/summary")
+    async def summary(request: Request, node_id: str) -> Summary:
+        """Results since the node connected. They can still be read for a while after it leaves."""
+        if node_id in ric.departed and node_id not in ric.enforcer.inventory.nodes:
+            return ric.departed[node_id]
+        return summarise((await connected(request, node_id)).controller)
+
+    @router.get("/{node_id}/ues/{ue_id}/signal")
+    async def signal(session: Connected, ue_id: int) -> SignalView:
+        indication, cell = _locate(session, ue_id)
+        session.context.on_signal_read()
+        downlink, uplink = indication.levels[cell].tolist()
+        node = session.node
+        round_number = indication.tick // node.round_ticks
+        return SignalView(
+            round=round_number, downlink=downlink, uplink=uplink, levels=node.num_levels
+        )
+
+    @router.put("/{node_id}/ues/{ue_id}/demand", status_code=204)
+    async def submit_demand(session: Connected, ue_id: int, report: DemandReport) -> None:
+        indication, _ = _locate(session, ue_id)
+        until_tick = indication.tick + _DEMAND_ROUNDS * session.node.round_ticks
+        rates_kbps = np.array([report.wanted_kbps, report.offered_kbps])
+        session.controller.meter.declare(ue_id, rates_kbps, until_tick)
+
+    @router.put("/{node_id}/ues/{ue_id}/score", status_code=204)
+    async def submit_score(session: Connected, ue_id: int, report: ScoreReport) -> None:
+        indication, cell = _locate(session, ue_id)
+        newest = indication.tick // session.node.round_ticks
+        oldest = max(newest - REMEMBERED_ROUNDS + 2, 0)
+        if not oldest <= report.round <= newest:
+            raise InputError(f"round: only rounds {oldest} to {newest} can be scored now")
+        if not session.controller.aggregator.remembers(report.round):
+            raise InputError(f"round: the node reported no tick of round {report.round}")
+        scores = Scores(report.round, np.array([cell]), np.array([report.score]))
+        session.context.hold((ue_id, report.round), scores)
+
+    app.include_router(router)

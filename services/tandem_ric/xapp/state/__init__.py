@@ -1,0 +1,1 @@
+"""What an xApp replica knows and decides, with no I/O and no clock of its own."""
