@@ -14,7 +14,7 @@ every_format = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: fol
 
 
 @every_format
-def test_policies_orders_learner_state_and_a_model(site, folder):
+def test_policies_overrides_learner_state_and_a_model(site, folder):
     assert tandem("state", "import", folder / "state.zip", **site.settings).returncode == 0
     xapp = site.xapp().start()
     rapp = site.rapp(xapp).start().wait()

@@ -27,7 +27,7 @@ from tandem_ric.interfaces.http.access import MAX_BODY_BYTES
 from tandem_ric.interfaces.sdl import Namespace, open_sdl
 from tandem_ric.interfaces.sdl.archive import MAX_UNPACKED_BYTES, read_archive
 from tandem_ric.models import shipped_model
-from tandem_ric.xapp.southbound.grpc_e2.server import MAX_SUBSCRIBERS_PER_NODE
+from tandem_ric.xapp.southbound.grpc_e2.kpm import MAX_SUBSCRIBERS_PER_NODE
 from tandem_ric.xapp.state.inventory import NodeInventory
 from tandem_ric.xapp.state.policy import PolicyRecord, policy_key
 from tandem_ric.xapp.state.signal_policies import MAX_SIGNAL_POLICIES, SignalPolicies, SignalPolicy
@@ -191,11 +191,11 @@ def test_a_state_export_that_claims_too_much_is_not_unpacked(tmp_path):
 
 def test_the_number_of_short_lived_policies():
     """Without a server, where unclaimed ones would expire before this many were sent."""
-    desk = SignalPolicies({}, NodeInventory())
+    policies = SignalPolicies({}, NodeInventory(), clock=lambda: 0)
 
     def post(number):
         body = ControlSignal.model_validate(signal([[0, 0]], f"n{number}", validRounds=1))
-        return desk.put(SignalPolicy(str(number), b"", body, destination=None))
+        return policies.put(SignalPolicy(str(number), b"", body, destination=None))
 
     assert all(map(post, range(MAX_SIGNAL_POLICIES)))
     with pytest.raises(InputError, match="limit of 20000 signal policies"):

@@ -26,7 +26,7 @@ def view(rapp, rounds):
     return eventually(lambda: (cell := rapp.json(CELL)) and cell["rounds"] == rounds and cell)
 
 
-def test_policies_models_orders_and_learning_survive_kill_9(site):
+def test_policies_models_overrides_and_learning_survive_kill_9(site):
     xapp = site.xapp().start()
     rapp = site.rapp(xapp).start().wait()
     put(xapp.wait(), SLA_TARGET, SLA)

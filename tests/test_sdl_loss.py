@@ -249,16 +249,19 @@ def test_state_from_an_import_is_written_back_though_nothing_has_changed_it(site
 
 def test_state_with_no_version_vector_is_served_from_a_full_redis_and_gets_one_later(site):
     assert tandem("state", "import", FORMAT_1, **site.settings).returncode == 0
-    contents, book = read_archive(FORMAT_1), PolicyIndex()
-    policies, models = PolicyStore(site.sdl, book, 0.95, lambda _: None), ModelStore(site.sdl, list)
-    orders = OverridesCopy(site.sdl)
+    contents, index = read_archive(FORMAT_1), PolicyIndex()
+    policies, models = (
+        PolicyStore(site.sdl, index, 0.95, lambda _: None),
+        ModelStore(site.sdl, lambda _: None),
+    )
+    overrides = OverridesCopy(site.sdl)
 
     async def read():
         await policies.refresh()
         await models.refresh()
-        assert book.policies.keys() == {k for k in contents[Namespace.POLICIES] if "policy/" in k}
+        assert index.policies.keys() == {k for k in contents[Namespace.POLICIES] if "policy/" in k}
         assert models.version == 1
-        stored = orders.get(["orders/test"])
+        stored = overrides.get(["orders/test"])
         assert stored["orders/test"] == contents[Namespace.LEARNERS]["orders/test"]
         return [bool(site.sdl.get(namespace, [WRITERS])) for namespace in contents]
 
@@ -308,7 +311,7 @@ def saved_rounds(site):
 
 
 @pytest.mark.parametrize("loss", ["empty", "older"])
-def test_orders_and_learner_state_are_written_back_among_rapp_replicas(site, loss):
+def test_overrides_and_learner_state_are_written_back_among_rapp_replicas(site, loss):
     xapp = site.xapp().start()
     rapps = [site.rapp(xapp).start().wait()]
     with connected(xapp.wait()) as cells:
@@ -330,7 +333,7 @@ def test_orders_and_learner_state_are_written_back_among_rapp_replicas(site, los
 
         eventually(lambda: saved_rounds(site) == 9)
         log = "".join(rapp.log.read_text() for rapp in rapps)
-        assert "lost the orders of 1 node(s)" in log
+        assert "lost the overrides of 1 node(s)" in log
         assert "lost node test's learner state" in log
         for rapp in rapps:
             rapp.kill()
@@ -364,8 +367,8 @@ def test_replicas_that_lag_agree_on_the_last_changes_after_each_loss(tmp_path, m
     rng, clock, sdl = random.Random(seed), itertools.count(10**6), open_sdl(None, tmp_path)
     monkeypatch.setattr(policy_copy, "timestamp", lambda: str(next(clock)))
     monkeypatch.setattr("tandem_ric.xapp.storage.policies._MOST_PER_WRITE", rng.choice([1, 1000]))
-    books, backups, wanted = [PolicyIndex() for _ in range(3)], [{}], {}
-    stores = [PolicyStore(sdl, book, 0.95, lambda _: None) for book in books]
+    indexes, backups, wanted = [PolicyIndex() for _ in range(3)], [{}], {}
+    stores = [PolicyStore(sdl, index, 0.95, lambda _: None) for index in indexes]
 
     async def change():
         store, sst, now = rng.choice(stores), rng.randrange(3), next(clock)
@@ -390,6 +393,6 @@ def test_replicas_that_lag_agree_on_the_last_changes_after_each_loss(tmp_path, m
                 await store.refresh()
 
             assert stored(sdl) == wanted
-            assert books[0].policies == books[1].policies == books[2].policies
+            assert indexes[0].policies == indexes[1].policies == indexes[2].policies
 
     asyncio.run(run())

@@ -29,8 +29,8 @@ class Steered(RemoteCells):
     def learned(self, rounds, cell=1):
         eventually(lambda: self.rapp.json(f"{self.url}/{cell}")["rounds"] == rounds)
 
-    def order(self, verb, method="POST", **body):
-        """Give cell 1 an order, and run past any signal that was already on its way."""
+    def override(self, verb, method="POST", **body):
+        """Give cell 1 an override, and run past any signal that was already on its way."""
         response = self.rapp.http.request(method, f"{self.url}/1/{verb}", json=body or None)
         assert response.is_success, response.text
         self.rounds(1)
@@ -58,24 +58,24 @@ def test_it_learns_to_signal_in_a_congested_cell_and_not_in_a_quiet_one(cells):
 
 
 def test_pin_holds_one_cells_levels_and_it_goes_on_learning(cells):
-    assert cells.order("pin", levels=[3, 1])["mode"] == "pinned"
+    assert cells.override("pin", levels=[3, 1])["mode"] == "pinned"
 
     assert [levels[0] for levels in cells.rounds(4)] == [[3, 1]] * 4
     cells.learned(8)
 
 
 def test_pause_stops_signal_and_learning_until_resume(cells):
-    cells.order("pause")
+    cells.override("pause")
 
     assert [levels[0] for levels in cells.rounds(4)] == [[0, 0]] * 4
     cells.learned(8, cell=2)
     cells.learned(3)
-    assert cells.order("resume")["mode"] == "learning"
+    assert cells.override("resume")["mode"] == "learning"
     cells.learned(4)
 
 
 def test_reset_forgets_one_cell(cells):
-    view = cells.order("reset")
+    view = cells.override("reset")
 
     assert view["rounds"] == 0
     cells.learned(1)
@@ -83,7 +83,7 @@ def test_reset_forgets_one_cell(cells):
 
 
 def test_a_narrowed_range_is_kept_to(cells):
-    cells.order("range", "PUT", lowest=[1, 0], highest=[2, 0])
+    cells.override("range", "PUT", lowest=[1, 0], highest=[2, 0])
 
     assert {tuple(levels[0]) for levels in cells.rounds(15)} <= {(1, 0), (2, 0)}
 
@@ -96,7 +96,7 @@ def test_a_narrowed_range_is_kept_to(cells):
         ("9/pin", {"levels": [1, 1]}, 404, "has no cell 9"),
     ],
 )
-def test_a_bad_order_changes_nothing(cells, where, body, code, words):
+def test_a_bad_override_changes_nothing(cells, where, body, code, words):
     response = cells.rapp.http.post(f"{cells.url}/{where}", json=body)
 
     assert (response.status_code, words in response.json()["detail"]) == (code, True)

@@ -155,12 +155,12 @@ def read(name, type_id, body):
     return Policy.read(policy_key(type_id, str(name)), record(body), 0.95)
 
 
-def accepts(book, policy):
+def accepts(index, policy):
     try:
-        book.check(policy)
+        index.check(policy)
     except ConflictError:
         return False
-    book.replace(policy.key, policy)
+    index.replace(policy.key, policy)
     return True
 
 
@@ -180,28 +180,28 @@ POLICIES = st.one_of(
 @settings(max_examples=300)
 @given(st.lists(POLICIES, min_size=4, max_size=10), st.randoms(use_true_random=True))
 def test_conflicts_depend_on_neither_order_nor_history(bodies, rng):
-    book = PolicyIndex()
+    index = PolicyIndex()
     for body in bodies:
         policy = read(rng.randrange(6), *body)
-        others = [p for p in book.policies.values() if p.key != policy.key]
+        others = [p for p in index.policies.values() if p.key != policy.key]
         shuffled, fresh = rng.sample([*others, policy], len(others) + 1), PolicyIndex()
 
-        assert accepts(book, policy) == all(accepts(fresh, p) for p in shuffled)
+        assert accepts(index, policy) == all(accepts(fresh, p) for p in shuffled)
 
         if rng.random() < 0.1:
-            book.replace(rng.choice([policy.key, *book.policies]), None)
+            index.replace(rng.choice([policy.key, *index.policies]), None)
 
 
 @pytest.mark.parametrize("is_listed", [False, True])
 def test_a_change_takes_as_many_steps_among_many_policies_as_among_few(is_listed):
     def steps(count):
-        book, events = PolicyIndex(), []
-        assert accepts(book, read("cap", *limit(1e9, *range(1, 201) if is_listed else ())))
-        assert all(accepts(book, read(n, *in_each(1, n))) for n in range(2, count))
+        index, events = PolicyIndex(), []
+        assert accepts(index, read("cap", *limit(1e9, *range(1, 201) if is_listed else ())))
+        assert all(accepts(index, read(n, *in_each(1, n))) for n in range(2, count))
         changes = [read(1, *in_each(1, 1)), read("ue", *v1(maxDlThptPerUe=5))]
         changes += [] if is_listed else [read("cap", *limit(1e8))]
         sys.setprofile(lambda *event: events.append(None))
-        accepted = [accepts(book, policy) for policy in changes]
+        accepted = [accepts(index, policy) for policy in changes]
         sys.setprofile(None)
         assert all(accepted)
         return len(events)

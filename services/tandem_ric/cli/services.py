@@ -100,12 +100,10 @@ def rapp(
     from tandem_ric.rapp.state.learner import LearnerSpec
 
     a1, signals = service_url(a1), signals or "olas"
-    method, endpoint = (
-        LearnerSpec(signals, learner_named(signals), seed),
-        Endpoint(host, port, public_url),
-    )
+    spec = LearnerSpec(signals, learner_named(signals), seed)
+    endpoint = Endpoint(host, port, public_url)
     with closing(open_sdl(sdl, state_dir)) as store:
-        _run(run_rapp(endpoint, a1, store, method, max_cells, state_name))
+        _run(run_rapp(endpoint, a1, store, spec, max_cells, state_name))
 
 
 def xapp(
@@ -143,11 +141,11 @@ def xapp(
         raise InputError(
             f"--sla-probability must be above 0 and at most 1, not {sla_probability:g}"
         )
-    choices = ControlConfig(slicer_named(slicer), oracle_named(oracle), sla_probability)
+    config = ControlConfig(slicer_named(slicer), oracle_named(oracle), sla_probability)
     endpoint = Endpoint(host, port, public_url)
     listen(host, e2_port).close()  # says why a port cannot be had, which gRPC does not
     with closing(open_sdl(sdl, state_dir)) as store:
-        _run(run_xapp(endpoint, e2_port, store, choices, record))
+        _run(run_xapp(endpoint, e2_port, store, config, record))
 
 
 def emulator(

@@ -1,52 +1,52 @@
 """Wires the rApp together and runs it."""
 
-import secrets
-
 from tandem_ric.core.control.warm_up import warm_up
 from tandem_ric.core.slicing.rules import Even
 from tandem_ric.interfaces.http.caller import Caller
 from tandem_ric.interfaces.http.server import Endpoint, create_app, every, serve
 from tandem_ric.interfaces.sdl import Sdl
-from tandem_ric.rapp.api.a1 import A1Link
-from tandem_ric.rapp.api.learners import learner_routes, notification_routes
-from tandem_ric.rapp.api.live import file_routes, live_routes, sla_routes
+from tandem_ric.rapp.api.a1 import A1Consumer
+from tandem_ric.rapp.api.learners import learner_routes
+from tandem_ric.rapp.api.live import file_routes, live_routes
 from tandem_ric.rapp.api.metrics import expose_learners
+from tandem_ric.rapp.api.slas import sla_routes
 from tandem_ric.rapp.state.learner import LearnerSpec
-from tandem_ric.rapp.storage.learners import SYNC_S, School
-from tandem_ric.rapp.storage.reports import Reports
+from tandem_ric.rapp.state.leases import LeaseTable
+from tandem_ric.rapp.storage.learners import SYNC_S, LearnerStore
+from tandem_ric.rapp.storage.reports import ReportReader
+from tandem_ric.rapp.storage.state_names import node_id_of
 
 
 async def run_rapp(
     endpoint: Endpoint,
     a1_url: str,
     sdl: Sdl,
-    method: LearnerSpec,
+    spec: LearnerSpec,
     max_cells: int,
     state_name: str | None = None,
 ) -> None:
-    warm_up(Even(), method.make)
-    secret, caller = secrets.token_urlsafe(), Caller(endpoint.security)
-    link = A1Link(
-        caller, endpoint.security.headers, a1_url, f"{endpoint.url}/notifications/{secret}"
-    )
-    school = School(sdl, endpoint.name, method, link, max_cells, state_name)
-    reports = Reports(sdl)
+    """Serve until a signal stops it. `state_name` is explained in `storage.state_names`."""
+    warm_up(Even(), spec.make)
+    state_names = {node_id_of(state_name): state_name} if state_name else {}
+    caller, table = Caller(endpoint.security), LeaseTable(endpoint.name, max_cells, state_names)
+    store, reports = LearnerStore(sdl, table, spec), ReportReader(sdl)
+    a1 = A1Consumer(table, caller, endpoint, a1_url)
     app = create_app(
         "Tandem rApp",
         endpoint.security,
-        why_unready=lambda: school.health.fault,
-        metrics=lambda: expose_learners(school.pupils()),
+        why_unready=lambda: store.health.fault,
+        metrics=lambda: expose_learners([leased.learner for leased in table.leased.values()]),
     )
     for router in (
-        notification_routes(school, secret),
-        learner_routes(school),
+        a1.router,
+        learner_routes(store),
         file_routes(),
-        live_routes(reports, school),
+        live_routes(reports, store),
         sla_routes(reports, caller, a1_url),
     ):
         app.include_router(router)
     try:
-        await serve(app, endpoint, every(SYNC_S, school.sync))
+        await serve(app, endpoint, every(SYNC_S, store.sync), a1.run())
     finally:
-        await school.close()
+        await store.close()
         await caller.close()

@@ -1,11 +1,12 @@
 """Wires the xApp together and runs it."""
 
 import asyncio
+import time
+from functools import partial
 from pathlib import Path
 
-from tandem_ric.core.control import warm_up
+from tandem_ric.core.control.warm_up import warm_up
 from tandem_ric.core.signals.registry import LEARNERS
-from tandem_ric.interfaces.e2 import codec
 from tandem_ric.interfaces.http.caller import Caller
 from tandem_ric.interfaces.http.server import Endpoint, create_app, every, serve
 from tandem_ric.interfaces.recording import Recorder
@@ -14,35 +15,26 @@ from tandem_ric.xapp.api import metrics
 from tandem_ric.xapp.api.a1 import A1Api
 from tandem_ric.xapp.api.models import model_routes
 from tandem_ric.xapp.api.nodes import add_node_routes
+from tandem_ric.xapp.api.notifications import send_notifications
 from tandem_ric.xapp.api.relay import Relay
-from tandem_ric.xapp.southbound.grpc_e2.server import start_e2_server
+from tandem_ric.xapp.southbound.attach import attach
+from tandem_ric.xapp.southbound.driver import SouthboundDriver
+from tandem_ric.xapp.southbound.grpc_e2.server import GrpcDriver
+from tandem_ric.xapp.state.replicas import ReplicaView
 from tandem_ric.xapp.state.ric import ControlConfig, Ric
 from tandem_ric.xapp.state.session import Session
-from tandem_ric.xapp.storage import roster as replica
-
-
-def _rehearse(ric: Ric, config: ControlConfig) -> None:
-    warm_up.warm_up(ric.make_slicer(), LEARNERS["olas"], config.oracle)
-    codec.decode_indication(codec.encode_indication(warm_up.indication(1)), warm_up.NODE)
-
-
-def _watch(ric: Ric) -> None:
-    metrics.NODES.set_function(lambda: len(ric.sessions))
-    metrics.CELLS.set_function(lambda: sum(s.node.shape[1] for s in ric.sessions.values()))
-    metrics.POLICIES.set_function(lambda: len(ric.index.policies))
-    metrics.UNREADABLE.set_function(lambda: len(ric.store.unreadable))
-    metrics.MODEL.set_function(lambda: ric.models.version)
+from tandem_ric.xapp.storage.replication import FOLLOW_S, HEARTBEAT_S, PUBLISH_S, Replication
 
 
 def _record(ric: Ric, folder: Path) -> Recorder:
     recorder = Recorder(folder)
 
-    def follow(session: Session) -> None:
+    def begin(session: Session) -> None:
         recording = recorder.begin(session.controller)
-        session.watchers.add(recording.after_tick)
-        session.ended.add_done_callback(lambda _: recorder.end(recording))
+        session.on_tick.add(recording.after_tick)
+        session.on_end.add(partial(recorder.end, recording))
 
-    ric.on_connect.append(follow)
+    ric.on_connect.append(begin)
     metrics.UNRECORDED.set_function(lambda: recorder.lost_ticks)
     return recorder
 
@@ -50,36 +42,36 @@ def _record(ric: Ric, folder: Path) -> Recorder:
 async def run_xapp(
     endpoint: Endpoint, e2_port: int, sdl: Sdl, config: ControlConfig, record: Path | None = None
 ) -> None:
-    security = endpoint.security
-    caller = Caller(security)
-    ric, relay = Ric(sdl, caller, security, config), Relay(caller)
-    replication = replica.Replication(ric, sdl, endpoint.name, endpoint.public_url)
+    """Serve until a signal stops it. With `record`, save every node's ticks in that folder."""
+    security, roster_changed = endpoint.security, asyncio.Event()
+    caller, ric = Caller(security), Ric(config, time.monotonic, roster_changed.set)
+    replication = Replication(sdl, ric, ReplicaView(ric, endpoint.name, endpoint.public_url))
     app = create_app(
         "Tandem xApp",
         security,
         why_unready=lambda: replication.health.fault,
         metrics=lambda: metrics.expose_cells(ric.sessions.values()),
     )
+    relay = Relay(caller)
     app.include_router(A1Api(ric, replication, relay, security).router)
-    app.include_router(model_routes(ric.models))
-    add_node_routes(app, ric, replication, relay)
-    _watch(ric)
+    app.include_router(model_routes(replication.models))
+    add_node_routes(app, ric, replication.view, relay)
+    metrics.watch(ric, replication)
     recorder = _record(ric, record) if record else None
-    _rehearse(ric, config)
+    warm_up(ric.make_slicer(), LEARNERS["olas"], config.oracle)
+    driver: SouthboundDriver = GrpcDriver(endpoint.host, e2_port, security, ric.sessions)
     await replication.follow()  # so that the first tick already has the stored policies
-
-    e2 = await start_e2_server(ric, endpoint.host, e2_port, security)
     try:
         await serve(
             app,
             endpoint,
-            every(replica.FOLLOW_S, replication.follow),
-            every(replica.HEARTBEAT_S, replication.heartbeat, ric.roster_changed),
-            every(replica.PUBLISH_S, replication.publish_kpis),
+            driver.serve(partial(attach, ric)),
+            send_notifications(ric.outbox, caller, security),
+            every(FOLLOW_S, replication.follow),
+            every(HEARTBEAT_S, replication.heartbeat, roster_changed),
+            every(PUBLISH_S, replication.publish_kpis),
         )
     finally:
-        await e2.stop(grace=None)
         if recorder:
             recorder.close()
-        ric.notifier.close()
         await asyncio.gather(replication.leave(), caller.close())

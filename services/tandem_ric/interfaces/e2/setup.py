@@ -133,8 +133,9 @@ def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
     )
 
 
-def setup_to_text(setup: pb.SetupRequest) -> str:
-    return base64.b64encode(setup.SerializeToString()).decode()
+def node_to_text(node: NodeInfo, dialled_at_us: int) -> str:
+    """Return a node's setup request in base64, as the roster holds it for any driver's node."""
+    return base64.b64encode(encode_setup(node, dialled_at_us).SerializeToString()).decode()
 
 
 def node_from_text(text: str) -> NodeInfo | None:

@@ -1,19 +1,23 @@
-"""The node inventory: which xApp replica serves which E2 node.
+"""The roster: which xApp replica serves which E2 node.
 
 Each replica rewrites one expiring key of its own, so a dead replica drops out by itself.
 """
 
 import logging
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
 from tandem_ric.core.control.evidence import NotApplied
 from tandem_ric.core.sla.pooling import Part
+from tandem_ric.core.topology import NodeInfo
+from tandem_ric.interfaces.e2.setup import node_from_text, node_to_text
 from tandem_ric.interfaces.sdl.base import Namespace, Sdl
 from tandem_ric.interfaces.sdl.records import Record, UnreadableError
 
 log = logging.getLogger(__name__)
 
+# Ten of an xApp's heartbeats, so that a pause in the SDL does not drop a replica.
 LIFETIME_S = 5.0
 
 
@@ -25,6 +29,14 @@ class Presence(BaseModel):
     session: str
     dialled_at_us: int  # by the node's clock, so that replicas' clocks need not agree
     setup: str  # the node's E2 setup request, in base64
+
+    @classmethod
+    def of(cls, node: NodeInfo, session: str, dialled_at_us: int) -> Self:
+        setup = node_to_text(node, dialled_at_us)
+        return cls(session=session, dialled_at_us=dialled_at_us, setup=setup)
+
+    def node(self) -> NodeInfo | None:
+        return node_from_text(self.setup)
 
 
 class Evidence(BaseModel):

@@ -19,7 +19,7 @@ A1_FAILURES = Counter("tandem_rapp_a1_failures", "A1 calls that failed or were r
 
 def _belief_in_choice(learner: NodeLearner, field: str) -> NDArray[Any]:
     levels = learner.proposal().levels
-    if not (beliefs := learner.learner.beliefs()):
+    if not (beliefs := learner.agent.learner.beliefs()):
         return np.full(levels.shape, np.nan)
     return np.take_along_axis(getattr(beliefs, field), levels[..., None], axis=2)[..., 0]
 

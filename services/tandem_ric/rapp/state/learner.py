@@ -1,7 +1,8 @@
-"""One node's learner, under the operator's orders. It does no I/O."""
+"""One node's learner, under the operator's overrides. It does no I/O."""
 
 import dataclasses
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,7 +34,12 @@ class LearnerSpec:
 
 
 class Cursor(Record):
-    """The last report learned from. It is stored with the state, so none is learned twice."""
+    """The last report learned from. It is stored with the state, so none is learned twice.
+
+    Attributes:
+        session, sequence: The E2 session of that report, and its number in it.
+        mark, saves: Which lease stored this, and how often the node's state has been saved.
+    """
 
     session: str | None = None
     sequence: int = 0
@@ -42,7 +48,7 @@ class Cursor(Record):
 
 
 class NodeLearner:
-    """A learner for all of a node's cells.
+    """A `SignalAgent` for all of a node's cells, with what the rApp adds: overrides and storage.
 
     Attributes:
         state_name: What stands for the node in the keys of its state.
@@ -55,8 +61,7 @@ class NodeLearner:
     def __init__(self, node: NodeInfo, spec: LearnerSpec, state_name: str | None = None) -> None:
         self.node, self._spec = node, spec
         self.state_name = state_name or node.node_id
-        self.learner = spec.start(node)
-        self._agent = SignalAgent(self.learner, signal_space(node))
+        self.agent = SignalAgent(spec.start(node), signal_space(node))
         self.cursor = Cursor()
         self.overrides = Overrides()
         cells = len(node.cell_numbers)
@@ -73,7 +78,8 @@ class NodeLearner:
         stem = f"state/{self._spec.name}/{self.node.num_levels}/{self.state_name}"
         return [f"{stem}/{cell}" for cell in self.node.cell_numbers]
 
-    def restore(self, stored: dict[str, bytes], overrides: Overrides) -> None:
+    def restore(self, stored: Mapping[str, bytes], overrides: Overrides) -> None:
+        """Take each cell's stored state, and then the overrides."""
         for index, key in enumerate(self.state_keys()):
             try:
                 if key in stored:
@@ -85,72 +91,76 @@ class NodeLearner:
                 log.error("%s; it is left as it is until the cell is reset", error)
         self.apply_overrides(overrides)
 
-    def _kept(self) -> Arrays:
+    def _stored_arrays(self) -> Arrays:
         return {
-            **self.learner.state,
+            **self.agent.learner.state,
             "cell.rounds": self.rounds,
             "cell.reset_at_us": self._reset_at_us,
         }
 
     def _restore_cell(self, index: int, key: str, data: bytes) -> None:
-        row, kept = unpack_row(key, data), self._kept()
+        row, kept = unpack_row(key, data), self._stored_arrays()
         if {n: a.shape for n, a in row.items()} != {n: a.shape[1:] for n, a in kept.items()}:
             raise UnreadableError(f"stored {key!r} does not fit learner {self._spec.name!r}")
         for name, values in row.items():
             kept[name][index] = values
 
     def snapshot(self) -> dict[str, bytes]:
-        rows = enumerate(zip(self.state_keys(), pack_rows(self._kept()), strict=True))
+        """Return each cell's state under its key, but for cells that are `unreadable`."""
+        rows = enumerate(zip(self.state_keys(), pack_rows(self._stored_arrays()), strict=True))
         return {key: row for index, (key, row) in rows if index not in self.unreadable}
 
     def apply_overrides(self, overrides: Overrides) -> None:
+        """Bound each cell's levels, and reset the cells that were newly told to."""
         cells = [overrides.of(cell) for cell in self.node.cell_numbers]
         asked_at_us = np.array([cell.reset_at_us for cell in cells])
         if (forget := asked_at_us > self._reset_at_us).any():
             for name, blank in self._spec.start(self.node).state.items():
-                self.learner.state[name][forget] = blank[forget]
+                self.agent.learner.state[name][forget] = blank[forget]
             self.rounds[forget] = 0
             self._reset_at_us[forget] = asked_at_us[forget]
             self.unsaved = True
             self.unreadable = {i: why for i, why in self.unreadable.items() if not forget[i]}
         bounds = np.minimum([cell.bounds for cell in cells], self.node.num_levels - 1)
-        self._agent.lowest, self._agent.highest = bounds[:, 0], bounds[:, 1]
+        self.agent.lowest, self.agent.highest = bounds[:, 0], bounds[:, 1]
         self._paused = np.array([cell.mode == "paused" for cell in cells])
         self.overrides, self._proposal = overrides, None
 
     def skips_reports(self, status: SignalStatus) -> bool:
         """Whether reports are missing between the last one learned and those in `status`."""
-        return bool(status.rounds) and status.rounds[0].sequence > self._seen_of(status) + 1
+        return bool(status.rounds) and status.rounds[0].sequence > self._last_learned_in(status) + 1
 
-    def _seen_of(self, status: SignalStatus) -> int:
+    def _last_learned_in(self, status: SignalStatus) -> int:
         return self.cursor.sequence if status.session == self.cursor.session else 0
 
     def learn(self, status: SignalStatus) -> bool:
         """Learn from the reports that are new, and return whether there were any."""
-        news = [entry for entry in status.rounds if entry.sequence > self._seen_of(status)]
-        for entry in news:
+        entries = [
+            entry for entry in status.rounds if entry.sequence > self._last_learned_in(status)
+        ]
+        for entry in entries:
             if len(entry.score) != len(self.score):
-                return False  # the node came back with other cells, and gets a new pupil
+                return False  # the node came back with other cells, and gets a new learner
             report = report_of(entry)
             score = np.where(self._paused, np.nan, report.score)
-            self._agent.learn(dataclasses.replace(report, score=score))
+            self.agent.learn(dataclasses.replace(report, score=score))
             self.rounds += ~np.isnan(score)
             self.score = report.score
             self.num_learned += not np.isnan(score).all()
-            self.num_missed += entry.sequence - self._seen_of(status) - 1
+            self.num_missed += entry.sequence - self._last_learned_in(status) - 1
             self.cursor = Cursor(session=status.session, sequence=entry.sequence)
             self._proposal, self.unsaved = None, True
-        return bool(news)
+        return bool(entries)
 
     def proposal(self) -> Proposal:
-        """Return the signal to post. It changes only with new reports or orders."""
+        """Return the signal to post. It changes only with new reports or overrides."""
         if self._proposal is None:
-            self._proposal = self._agent.propose()
+            self._proposal = self.agent.propose()
         return self._proposal
 
     def views(self, indices: range) -> list[dict[str, Any]]:
         """Describe cells. Pairs are [downlink, uplink]."""
-        beliefs, levels = self.learner.beliefs(), self.proposal().levels
+        beliefs, levels = self.agent.learner.beliefs(), self.proposal().levels
         return [
             {
                 "node_id": self.node.node_id,
@@ -159,8 +169,8 @@ class NodeLearner:
                 "mode": self.overrides.of(cell).mode,
                 "levels": levels[index].tolist(),
                 "num_levels": self.node.num_levels,
-                "lowest": self._agent.lowest[index].tolist(),
-                "highest": self._agent.highest[index].tolist(),
+                "lowest": self.agent.lowest[index].tolist(),
+                "highest": self.agent.highest[index].tolist(),
                 "rounds": int(self.rounds[index]),
                 "last_score": number_or_none(self.score[index]),
                 "unreadable_state": self.unreadable.get(index),

@@ -1,13 +1,12 @@
 """How often each node's learner has been saved, which falls only if the SDL loses writes."""
 
-import time
 from collections import OrderedDict
 from contextlib import suppress
 
 from tandem_ric.interfaces.sdl.records import UnreadableError
 from tandem_ric.rapp.state.learner import Cursor
 
-_REMEMBERED_NODES = 20_000
+_REMEMBERED_NODES = 20_000  # as many as an xApp serves
 
 
 class SaveCounts:
@@ -18,9 +17,9 @@ class SaveCounts:
         self._counts: OrderedDict[str, int] = OrderedDict()
         self._doubted_until_s: dict[str, float] = {}
 
-    def note(self, node_id: str, cursor: bytes | None) -> None:
+    def note(self, node_id: str, cursor: bytes | None, now_s: float) -> None:
         """Take a node's stored cursor."""
-        count, now_s = 0, time.monotonic()
+        count = 0
         with suppress(UnreadableError):
             count = Cursor.from_bytes(node_id, cursor).saves if cursor else 0
         has_fallen = count < self._counts.get(node_id, 0)
@@ -38,3 +37,8 @@ class SaveCounts:
 
     def next(self, node_id: str) -> int:
         return self._counts.get(node_id, 0) + 1
+
+    def on_saved(self, node_id: str) -> None:
+        """Count this replica's own save, which the SDL may lose before it is read back."""
+        self._counts[node_id] = self.next(node_id)
+        self._doubted_until_s.pop(node_id, None)

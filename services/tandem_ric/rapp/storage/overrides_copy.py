@@ -1,4 +1,4 @@
-"""A replica's copy of operators' orders, from which it restores what the SDL has lost."""
+"""A replica's copy of operators' overrides, from which it restores what the SDL has lost."""
 
 import logging
 from collections.abc import Collection, Mapping
@@ -20,7 +20,7 @@ _PREFIX = "orders/"
 
 
 def _merged(key: str, own: bytes, stored: bytes | None) -> bytes:
-    """Return each cell's latest orders. Stored ones that cannot be read are left as they are."""
+    """Return each cell's latest overrides. Stored ones that cannot be read are left as they are."""
     if stored is None or stored == own:
         return own
     try:
@@ -34,7 +34,7 @@ def _merged(key: str, own: bytes, stored: bytes | None) -> bytes:
 
 
 class OverridesCopy:
-    """Holds the orders of every node that was read. Calls block, and must not overlap."""
+    """Holds the overrides of every node that was read. Calls block, and must not overlap."""
 
     def __init__(self, sdl: Sdl) -> None:
         self._sdl, self._write_ids = sdl, write_ids()
@@ -42,7 +42,7 @@ class OverridesCopy:
         self._writers = Writers()
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
-        """Read keys of the learners' namespace, once any orders that it lost are written back."""
+        """Read keys of the learners' namespace, after writing back any overrides it lost."""
         for _ in range(MOST_TRIES):
             stored = self._sdl.get(Namespace.LEARNERS, {*keys, *self._overrides, WRITERS})
             writers = Writers(stored.get(WRITERS))
@@ -61,7 +61,7 @@ class OverridesCopy:
         raise ContentionError
 
     def put(self, key: str, was: bytes | None, data: bytes) -> bool:
-        """Store a node's orders for good, if they are still as they were."""
+        """Store a node's overrides for good, if they are still as they were."""
         while not self._write(self._writers, {key: was}, {key: data}):
             if self.get([key]).get(key) != was:
                 return False
@@ -80,5 +80,7 @@ class OverridesCopy:
     def _write_back(self, stored: Mapping[str, bytes], found: Writers) -> None:
         merged = {key: _merged(key, own, stored.get(key)) for key, own in self._overrides.items()}
         if lost := {key: data for key, data in merged.items() if data != stored.get(key)}:
-            log.warning("the SDL has lost the orders of %d node(s); writing them back", len(lost))
+            log.warning(
+                "the SDL has lost the overrides of %d node(s); writing them back", len(lost)
+            )
         self._write(found, {key: stored.get(key) for key in lost}, lost)

@@ -12,10 +12,10 @@ from tandem_ric.interfaces.sdl import Namespace, Sdl
 Report = dict[str, Any]
 
 _BY_CELL = ("prbs", "ues", "load", "levels", "score", "guard", "schedulers")
-_BEHIND = ("AT_RISK", "VIOLATED")
+_BELOW_TARGET = ("AT_RISK", "VIOLATED")
 
 
-class Reports:
+class ReportReader:
     """Parses each report once, however many people are watching."""
 
     def __init__(self, sdl: Sdl) -> None:
@@ -51,7 +51,7 @@ def cell_view(report: Report, cell: int) -> Report:
 
 def overview(report: Report) -> dict[str, list[Any]]:
     """Return a few columns over all of a node's cells."""
-    behind = {sla["cell"] for sla in report["slas"] if sla["fulfilment"] in _BEHIND}
+    behind = {sla["cell"] for sla in report["slas"] if sla["fulfilment"] in _BELOW_TARGET}
     unknown = {sla["cell"] for sla in report["slas"] if sla["fulfilment"] == "UNKNOWN"}
     loads = report["load"] or [None] * len(report["cells"])
     return {

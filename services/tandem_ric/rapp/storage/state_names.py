@@ -1,4 +1,4 @@
-"""The name under which a node's learner state and orders are stored.
+"""The name under which a node's learner state and overrides are stored.
 
 It is the node's id. Of several scenarios that share an id, the first keeps it and each other has
 `ID@DIGEST`, so that none goes on from another's state or overwrites it.

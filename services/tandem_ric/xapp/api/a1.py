@@ -33,9 +33,9 @@ from tandem_ric.xapp.state.policy_index import ConflictError
 from tandem_ric.xapp.state.ric import Ric
 from tandem_ric.xapp.state.signal_policies import SignalPolicy
 from tandem_ric.xapp.state.status import EnforcementStatus
-from tandem_ric.xapp.storage.roster import Replication
+from tandem_ric.xapp.storage.replication import Replication
 
-MAX_POLICY_ID_LENGTH = 256
+MAX_POLICY_ID_LENGTH = 256  # a design limit, since the id is part of an SDL key
 # A status waits this long for a node's answer: two ticks of up to 1 s, and a heartbeat.
 _PENDING_S, _POLL_S = 2.5, 0.02
 
@@ -71,7 +71,7 @@ def _check_type(type_id: str) -> None:
 
 
 class A1Api:
-    """Stored policies are served by every replica, and short-lived ones by their node's."""
+    """The routes of A1-P v2. Any replica serves a stored policy, and a node's own its signal."""
 
     def __init__(
         self, ric: Ric, replication: Replication, relay: Relay, security: Security
@@ -99,11 +99,13 @@ class A1Api:
     async def list_policies(self, type_id: TypeId) -> list[str]:
         _check_type(type_id)
         await self._catch_up()
-        elsewhere = (key for r in self._replication.others.values() for key in r.signal_policies)
+        elsewhere = (
+            key for r in self._replication.view.others.values() for key in r.signal_policies
+        )
         prefix = policy_key(type_id, "")
         keys = {
             *self._ric.index.policies,
-            *self._ric.store.unreadable,
+            *self._replication.policies.unreadable,
             *self._ric.signal_policies.by_key,
             *elsewhere,
         }
@@ -129,7 +131,7 @@ class A1Api:
             if not (isinstance(body, ControlSignal) and body.valid_rounds):
                 is_new = await self._store(request, key, text, destination, keep_applicable)
             elif url := self._relay.target(
-                request, self._replication.url_serving(body.scope.node_id)
+                request, self._replication.view.url_serving(body.scope.node_id)
             ):
                 return await self._relay.forward(request, url)
             else:
@@ -156,12 +158,14 @@ class A1Api:
             updated_by=requester(request),
             updated_at=timestamp(),
         )
-        is_new = await self._ric.store.put(key, record, self._vet if keep_applicable else None)
+        is_new = await self._replication.policies.put(
+            key, record, self._check_applicable if keep_applicable else None
+        )
         audit.info("%s put %s", record.updated_by, key)
         return not self._ric.signal_policies.delete(key) and is_new
 
-    def _vet(self, old: Policy, new: Policy) -> None:
-        inventory = self._ric.enforcer.inventory
+    def _check_applicable(self, old: Policy, new: Policy) -> None:
+        inventory = self._ric.inventory
         if (why := inventory.why_not_applicable(new)) and not inventory.why_not_applicable(old):
             raise InputError(f"the stored policy stays, since this one cannot be applied: {why}")
 
@@ -170,7 +174,7 @@ class A1Api:
             raise ConflictError("this id holds a pinned signal; delete it first")
         is_new = self._ric.signal_policies.put(policy)
         if is_new:
-            self._ric.roster_changed.set()
+            self._ric.on_roster_change()
         return is_new
 
     async def get_policy(self, request: Request, type_id: TypeId, policy_id: str) -> Response:
@@ -208,10 +212,12 @@ class A1Api:
         _check_type(type_id)
         key = policy_key(type_id, policy_id)
         if self._ric.signal_policies.delete(key):
-            self._ric.roster_changed.set()
+            self._ric.on_roster_change()
         elif url := self._holder(request, key):
             return await self._relay.forward(request, url)
-        elif len(policy_id) > MAX_POLICY_ID_LENGTH or not await self._ric.store.delete(key):
+        elif len(policy_id) > MAX_POLICY_ID_LENGTH or not await self._replication.policies.delete(
+            key
+        ):
             raise HTTPException(404, "no such policy")
         audit.info("%s deleted %s", requester(request), key)
         return Response(status_code=204)
@@ -231,7 +237,7 @@ class A1Api:
 
     async def _fulfilment(self, policy: Policy, slas: list[Sla]) -> Row:
         ric, named = self._ric, list(split_key(policy.key))
-        node_ids = [node.node_id for node, _ in ric.enforcer.inventory.covered_by(policy)]
+        node_ids = [node.node_id for node, _ in ric.inventory.covered_by(policy)]
         reports = await self._replication.reports_on([n for n in node_ids if n not in ric.sessions])
         rows = {
             node_id: [row for row in report["slas"] if row["policy"] == named]
@@ -249,7 +255,9 @@ class A1Api:
 
     def _holder(self, request: Request, key: str) -> str | None:
         stored = key in self._ric.index.policies
-        return None if stored else self._relay.target(request, self._replication.url_holding(key))
+        return (
+            None if stored else self._relay.target(request, self._replication.view.url_holding(key))
+        )
 
     async def _find(
         self, request: Request, type_id: str, policy_id: str
@@ -265,7 +273,7 @@ class A1Api:
             return policy
         if url := self._holder(request, key):
             return await self._relay.forward(request, url)
-        if cause := self._ric.store.unreadable.get(key):
+        if cause := self._replication.policies.unreadable.get(key):
             raise UnreadableError(cause)
         raise HTTPException(404, "no such policy")
 
@@ -273,6 +281,6 @@ class A1Api:
         """See other replicas' writes. With no SDL, reads are answered from memory."""
         if not self._replication.health.fault:
             with suppress(SdlError):
-                await self._ric.store.refresh()
-        if must_have_loaded and not self._ric.store.loaded:
+                await self._replication.policies.refresh()
+        if must_have_loaded and not self._replication.policies.loaded:
             raise SdlError("the policies have not been read yet")

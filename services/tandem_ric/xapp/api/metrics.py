@@ -1,4 +1,4 @@
-"""The xApp's Prometheus metrics. A cell's are read at scrape time, so none outlives it."""
+"""Prometheus metrics on the xApp's state. They are read at scrape time, so none outlives a cell."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -6,28 +6,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import Counter, Gauge
 
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.sla.fulfilment import Fulfilment
 from tandem_ric.core.sla.statements import Metric
 from tandem_ric.core.topology import Direction, NodeInfo
-from tandem_ric.interfaces.http.exposition import LATENCY_BUCKETS_S, Family, label_sets
+from tandem_ric.interfaces.http.exposition import Family, label_sets
+from tandem_ric.xapp.state.ric import Ric
 from tandem_ric.xapp.state.session import Session
+from tandem_ric.xapp.storage.replication import Replication
 
-INDICATIONS = Counter("tandem_xapp_indications", "Indications that were answered.")
-SHED = Counter("tandem_xapp_indications_shed", "Indications that gave way to a newer one.")
-LATE = Counter("tandem_xapp_controls_late", "Controls that the node's next tick did not wait for.")
-OUTCOMES = Counter(
-    "tandem_xapp_outcomes", "Nodes' answers to controls and signals.", ["procedure", "result"]
-)
-REFUSALS = Counter("tandem_xapp_refusals", "Faults found in nodes' messages.", ["cause"])
 NOTIFICATIONS = Counter("tandem_xapp_notifications", "A1 status notifications.", ["result"])
-DECISION = Histogram(
-    "tandem_xapp_decision_seconds",
-    "From an indication read to its control encoded.",
-    buckets=LATENCY_BUCKETS_S,
-)
 NODES = Gauge("tandem_xapp_nodes", "E2 nodes connected to this replica.")
 CELLS = Gauge("tandem_xapp_cells", "Cells served by this replica.")
 POLICIES = Gauge("tandem_xapp_policies", "Stored A1 policies.")
@@ -36,6 +26,14 @@ UNREADABLE = Gauge(
 )
 MODEL = Gauge("tandem_xapp_model_version", "The slice model that is serving; 0 is the shipped one.")
 UNRECORDED = Gauge("tandem_xapp_unrecorded_ticks", "Ticks that --record could not write.")
+
+
+def watch(ric: Ric, replication: Replication) -> None:
+    NODES.set_function(lambda: len(ric.sessions))
+    CELLS.set_function(lambda: sum(s.node.shape[1] for s in ric.sessions.values()))
+    POLICIES.set_function(lambda: len(ric.index.policies))
+    UNREADABLE.set_function(lambda: len(replication.policies.unreadable))
+    MODEL.set_function(lambda: replication.models.version)
 
 
 class _Labels:

@@ -14,6 +14,8 @@ _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "
 
 
 class Version(BaseModel):
+    """A slice model's version. 0 is the shipped model."""
+
     model_config = ConfigDict(extra="forbid", strict=True)
 
     version: int

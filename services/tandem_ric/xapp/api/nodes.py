@@ -12,11 +12,12 @@ from tandem_ric.core.signals.aggregation import REMEMBERED_ROUNDS
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.applications import DemandReport, ScoreReport, SignalView
 from tandem_ric.xapp.api.relay import Relay
+from tandem_ric.xapp.state.replicas import ReplicaView
 from tandem_ric.xapp.state.reports import node_report
 from tandem_ric.xapp.state.ric import Ric
 from tandem_ric.xapp.state.session import Session
-from tandem_ric.xapp.storage.roster import Replication
 
+# A declared demand holds this long, so that an application can renew it once a round.
 _DEMAND_ROUNDS = 2
 
 
@@ -33,7 +34,7 @@ def _locate(session: Session, ue_id: int) -> tuple[Indication, int]:
     raise HTTPException(404, f"the node reports no UE {ue_id}")
 
 
-def add_node_routes(app: FastAPI, ric: Ric, replication: Replication, relay: Relay) -> None:
+def add_node_routes(app: FastAPI, ric: Ric, replicas: ReplicaView, relay: Relay) -> None:
     router = APIRouter(prefix="/v1/nodes", tags=["nodes"])
 
     @app.exception_handler(_ServedElsewhereError)
@@ -43,7 +44,7 @@ def add_node_routes(app: FastAPI, ric: Ric, replication: Replication, relay: Rel
     async def connected(request: Request, node_id: str) -> Session:
         if session := ric.sessions.get(node_id):
             return session
-        if url := relay.target(request, replication.url_serving(node_id)):
+        if url := relay.target(request, replicas.url_serving(node_id)):
             raise _ServedElsewhereError(url)
         raise HTTPException(404, "no such node is connected")
 
@@ -51,7 +52,7 @@ def add_node_routes(app: FastAPI, ric: Ric, replication: Replication, relay: Rel
 
     @router.get("")
     async def list_nodes() -> list[dict[str, Any]]:
-        return [node.identity() for node in ric.enforcer.inventory.nodes.values()]
+        return [node.identity() for node in ric.inventory.nodes.values()]
 
     @router.get("/{node_id}")
     async def last_round(session: Connected) -> Response:
@@ -63,7 +64,7 @@ def add_node_routes(app: FastAPI, ric: Ric, replication: Replication, relay: Rel
     @router.get("/{node_id}/summary")
     async def summary(request: Request, node_id: str) -> Summary:
         """Results since the node connected. They can still be read for a while after it leaves."""
-        if node_id in ric.departed and node_id not in ric.enforcer.inventory.nodes:
+        if node_id in ric.departed and node_id not in ric.inventory.nodes:
             return ric.departed[node_id]
         return summarise((await connected(request, node_id)).controller)
 

@@ -9,6 +9,8 @@ _RETURNED_HEADERS = ("content-type", "location")
 
 
 class Relay:
+    """Forwards requests, marked with a Via header so that none is forwarded twice."""
+
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
 

@@ -1,12 +1,11 @@
 """The order in which SLAs were admitted, which decides who gives way within a priority."""
 
-import time
 from collections import Counter
 from collections.abc import Iterable
 
 from tandem_ric.core.sla.statements import Sla
 from tandem_ric.interfaces.a1.types import SCENARIO_PREFIX
-from tandem_ric.xapp.state.policy import Policy, PolicyRecord, split_key, subject_of
+from tandem_ric.xapp.state.policy import Change, Policy, PolicyRecord, split_key, subject_of
 
 
 def _slas(policy: Policy | None) -> dict[str, Sla]:
@@ -32,7 +31,7 @@ class AdmissionOrder:
         self._scenario_places: dict[str, int] = {}
         self._scenario_sizes: Counter[str] = Counter()
 
-    def follow(self, changes: Iterable[tuple[Policy | None, Policy | None]]) -> None:
+    def follow(self, changes: Iterable[Change]) -> None:
         for old, new in changes:
             if old and (scenario := _scenario(old.key)) and _slas(old):
                 self._scenario_sizes[scenario] -= 1
@@ -45,10 +44,10 @@ class AdmissionOrder:
                 self._scenario_places[scenario] = earliest
             self._revision = max(self._revision, new.record.revision if new else 0)
 
-    def stamp(self, policy: Policy, old: Policy | None) -> PolicyRecord:
+    def stamp(self, policy: Policy, old: Policy | None, now_us: int) -> PolicyRecord:
         """Return the record to store for a policy that replaces `old`."""
         # The clock keeps revisions rising even if the newest policy is deleted before a restart.
-        revision = place = max(self._revision + 1, time.time_ns() // 1000)
+        revision = place = max(self._revision + 1, now_us)
         if not old and (scenario := _scenario(policy.key)):
             place = self._scenario_places.get(scenario, revision)
         earlier = _slas(old)

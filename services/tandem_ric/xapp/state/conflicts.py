@@ -71,7 +71,7 @@ class Conflicts:
             if replaced:
                 self.add(replaced)
 
-    def rivals(self, policy: Policy) -> Iterator[tuple[Policy, str]]:
+    def overlapping(self, policy: Policy) -> Iterator[tuple[Policy, str]]:
         """Yield the other policies that set what this one does, each with that subject."""
         if scope := policy.scope:
             for subject in policy.subjects:
@@ -82,7 +82,7 @@ class Conflicts:
     def _involving(self, policy: Policy) -> Iterator[str]:
         if not (scope := policy.scope):
             return
-        for other, subject in self.rivals(policy):
+        for other, subject in self.overlapping(policy):
             yield f"{other.name} already sets this slice's {subject}"
         for rate in _slice_rates(policy):
             sums = self._rates[scope.slice_id, rate.direction]

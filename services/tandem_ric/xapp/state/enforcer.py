@@ -9,11 +9,16 @@ from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.a1.status import Reason
 from tandem_ric.interfaces.sdl.roster import Evidence
 from tandem_ric.xapp.state.inventory import NodeInventory
-from tandem_ric.xapp.state.policy import Policy, subject_of
+from tandem_ric.xapp.state.policy import Change, Policy, subject_of
 from tandem_ric.xapp.state.policy_index import PolicyIndex, ScopeKey
 from tandem_ric.xapp.state.session import Session
-from tandem_ric.xapp.state.status import EnforcementStatus, evaluate, evidence_of, unsupported
-from tandem_ric.xapp.storage.policies import Change
+from tandem_ric.xapp.state.status import (
+    EnforcementStatus,
+    evaluate,
+    evidence_of,
+    not_enforced,
+    unsupported,
+)
 
 
 def _node_wide(evidence: Evidence | None) -> object:
@@ -25,7 +30,9 @@ def _written(policy: Policy) -> tuple[int, str, str]:
 
 
 class Enforcer:
-    """Told of each change in policies, nodes or evidence, it touches only what that can affect.
+    """Gives each session the statements that apply to it, and tracks policies' statuses.
+
+    Told of a change in policies, nodes or evidence, it touches only what that can affect.
 
     Attributes:
         names: Each statement's policy key, and its place in that policy.
@@ -36,12 +43,13 @@ class Enforcer:
     def __init__(
         self,
         index: PolicyIndex,
+        inventory: NodeInventory,
         sessions: Mapping[str, Session],
         on_status: Callable[[Policy, Reason | None], None],
     ) -> None:
-        self.inventory = NodeInventory()
+        self._inventory = inventory
         self._index, self._sessions, self._on_status = index, sessions, on_status
-        self._reasons: dict[str, Reason | Literal["untold"] | None] = {}  # as subscribers know them
+        self._reasons: dict[str, Reason | Literal["unsent"] | None] = {}  # as subscribers know them
         self._pending: set[str] = set()
         self.names: dict[Statement, tuple[str, int]] = {}
         self.revision = 0
@@ -49,7 +57,7 @@ class Enforcer:
 
     def status(self, policy: Policy) -> EnforcementStatus:
         """Return a policy's status, from the newest evidence that this replica has."""
-        covered = self.inventory.covered_by(policy)
+        covered = self._inventory.covered_by(policy)
         evidence = {
             node.node_id: found for node, _ in covered if (found := self._evidence_on(node.node_id))
         }
@@ -57,19 +65,16 @@ class Enforcer:
 
     def _objection(self, policy: Policy) -> EnforcementStatus | None:
         """Say why no node is given a policy. Of overlapping ones, the newest applicable holds."""
-        if objection := self.inventory.objection(policy):
+        if objection := self._inventory.objection(policy):
             return objection
         subjects = set(map(subject_of, policy.statements))
-        for rival in self._index.rivals(policy):
-            is_same = not subjects.isdisjoint(map(subject_of, rival.statements))
-            if (
-                is_same
-                and _written(rival) > _written(policy)
-                and not self.inventory.objection(rival)
-            ):
-                return EnforcementStatus(
-                    "OTHER_REASON", f"{rival.name} is newer, and sets the same"
-                )
+        newer = (
+            other for other in self._index.overlapping(policy) if _written(other) > _written(policy)
+        )
+        for other in newer:
+            is_same = not subjects.isdisjoint(map(subject_of, other.statements))
+            if is_same and not self._inventory.objection(other):
+                return not_enforced(f"{other.name} is newer, and sets the same")
         return None
 
     def _evidence_on(self, node_id: str) -> Evidence | None:
@@ -81,7 +86,7 @@ class Enforcer:
 
     def notify_again(self, policy: Policy) -> None:
         """Pass on a policy's status once it is next known, even if it has not changed."""
-        self._reasons[policy.key] = "untold"
+        self._reasons[policy.key] = "unsent"
         self._pending.add(policy.key)
 
     def policies_changed(self, changes: list[Change]) -> None:
@@ -94,7 +99,7 @@ class Enforcer:
 
     def nodes_changed(self, nodes: Mapping[str, NodeInfo | None]) -> None:
         """Take nodes that came, changed or (as None) left."""
-        earlier = [self.inventory.replace(node_id, node) for node_id, node in nodes.items()]
+        earlier = [self._inventory.replace(node_id, node) for node_id, node in nodes.items()]
         self.evidence = {name: known for name, known in self.evidence.items() if name not in nodes}
         self._reconcile([(policy, policy) for policy in self._near([*earlier, *nodes.values()])])
 
@@ -105,12 +110,12 @@ class Enforcer:
         for node_id, now in evidence.items():
             was = earlier.get(node_id)
             if _node_wide(now) != _node_wide(was):
-                changed.append(self.inventory.nodes.get(node_id))
+                changed.append(self._inventory.nodes.get(node_id))
             elif was:
                 keys |= {key for key, _ in now.policies.items() ^ was.policies.items()}
         keys |= {policy.key for policy in self._near(changed)}
         for policy in filter(None, map(self._index.policies.get, keys)):
-            covered = self.inventory.covered_by(policy)
+            covered = self._inventory.covered_by(policy)
             self._note(policy, self._objection(policy) or evaluate(policy, covered, evidence))
 
     def _near(self, nodes: Iterable[NodeInfo | None]) -> list[Policy]:
@@ -121,9 +126,12 @@ class Enforcer:
         return self._index.on(*dict.fromkeys(scope_keys))
 
     def _reconcile(self, changes: list[Change]) -> None:
+        """Bring sessions and statuses up to date with these policies and all that they overlap."""
         versions = [policy for change in changes for policy in change if policy]
-        rivals = {other.key: other for policy in versions for other in self._index.rivals(policy)}
-        changes = [*changes, *((policy, policy) for policy in rivals.values())]
+        overlapping = {
+            other.key: other for policy in versions for other in self._index.overlapping(policy)
+        }
+        changes = [*changes, *((policy, policy) for policy in overlapping.values())]
         for statement in (statement for old, _ in changes if old for statement in old.statements):
             self.names.pop(statement, None)
         wanted: defaultdict[Session, dict[Statement, bool]] = defaultdict(dict)
@@ -141,22 +149,21 @@ class Enforcer:
                     pinned_nodes.add(policy.pin.scope.node_id)
                 elif policy:
                     for session in self._sessions_under(policy):
-                        keep, own = (
-                            applies and not unsupported(policy, session.node),
-                            wanted[session],
-                        )
+                        keep = applies and not unsupported(policy, session.node)
+                        own = wanted[session]
                         own |= {s: keep or own.get(s, False) for s in policy.statements}
         for session, statements in wanted.items():
             session.amend(statements)
         for node_id in pinned_nodes & self._sessions.keys():
-            pins = (p.pin for p in self._index.on(node_id) if not self.inventory.objection(p))
+            pins = (p.pin for p in self._index.on(node_id) if not self._inventory.objection(p))
             self._sessions[node_id].pin(next(pins, None))
 
     def _sessions_under(self, policy: Policy) -> list[Session]:
-        covered = self.inventory.covered_by(policy)
+        covered = self._inventory.covered_by(policy)
         return [s for node, _ in covered if (s := self._sessions.get(node.node_id))]
 
     def _note(self, policy: Policy, status: EnforcementStatus) -> None:
+        """Pass on a status if it is final, and differs from what the subscriber knows."""
         if status.is_pending:
             self._pending.add(policy.key)
             return

@@ -20,7 +20,7 @@ _METRICS, _DIRECTIONS = (
     np.array([member.name.lower() for member in kind], dtype=object) for kind in (Metric, Direction)
 )
 _STATES = np.array([state.name for state in Fulfilment], dtype=object)
-_MOST_NAMED = 3
+_MOST_NAMED = 3  # so that an explanation stays short
 _CHECK = "check the cell's capacity, the slice's limits, and other slices' minimum ratios and SLAs"
 
 

@@ -11,6 +11,8 @@ from tandem_ric.xapp.state.status import Coverage, EnforcementStatus, status_for
 
 
 class NodeInventory:
+    """Every replica's connected nodes, by id and by cell."""
+
     def __init__(self) -> None:
         self.nodes: dict[str, NodeInfo] = {}
         self._holders: defaultdict[CellId, set[str]] = defaultdict(set)

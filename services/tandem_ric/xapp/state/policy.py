@@ -96,3 +96,6 @@ class Policy:
     @property
     def name(self) -> str:
         return policy_name(self.key)
+
+
+Change = tuple[Policy | None, Policy | None]  # before and after

@@ -8,7 +8,7 @@ from tandem_ric.xapp.state.conflicts import Conflicts
 from tandem_ric.xapp.state.policy import Policy
 from tandem_ric.xapp.state.rate_sums import ConnectedCells
 
-# A policy is filed under each cell that it lists, or the node that it pins, or else under None.
+# A policy is indexed by each cell that it lists, or the node that it pins, or else by None.
 ScopeKey = CellId | str | None
 
 
@@ -16,30 +16,32 @@ class ConflictError(Exception):
     """A policy contradicts another one."""
 
 
-def _by_scope(policy: Policy) -> Iterable[ScopeKey]:
+def _scope_keys(policy: Policy) -> Iterable[ScopeKey]:
     if policy.pin:
         return (policy.pin.scope.node_id,)
     return (policy.scope and policy.scope.cells) or (None,)
 
 
 class PolicyIndex:
+    """Stored policies by key and by scope, and the check that a new one contradicts none."""
+
     def __init__(self, connected: ConnectedCells = lambda scope: frozenset()) -> None:
         self._conflicts = Conflicts(connected)
         self.policies: dict[str, Policy] = {}
         self._by_scope: defaultdict[ScopeKey, dict[str, Policy]] = defaultdict(dict)
 
     def replace(self, key: str, policy: Policy | None) -> Policy | None:
-        """File `policy` under `key`, or remove the key if it is None. Return what was there."""
+        """Put `policy` under `key`, or remove the key if it is None. Return what was there."""
         if old := self.policies.pop(key, None):
             self._conflicts.remove(old)
-            for scope_key in _by_scope(old):
+            for scope_key in _scope_keys(old):
                 del self._by_scope[scope_key][key]
                 if not self._by_scope[scope_key]:
                     del self._by_scope[scope_key]
         if policy:
             self.policies[key] = policy
             self._conflicts.add(policy)
-            for scope_key in _by_scope(policy):
+            for scope_key in _scope_keys(policy):
                 self._by_scope[scope_key][key] = policy
         return old
 
@@ -49,11 +51,11 @@ class PolicyIndex:
             found |= self._by_scope.get(scope_key, {})
         return list(found.values())
 
-    def rivals(self, policy: Policy) -> list[Policy]:
+    def overlapping(self, policy: Policy) -> list[Policy]:
         """Return the policies that set what this one does. No write is accepted that has any, but
         an import or a write-back may bring them together.
         """
-        return [other for other, _ in self._conflicts.rivals(policy)]
+        return [other for other, _ in self._conflicts.overlapping(policy)]
 
     def check(self, policy: Policy) -> None:
         """Raise `ConflictError` if `policy` cannot stand beside the others."""

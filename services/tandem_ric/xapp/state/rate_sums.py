@@ -13,7 +13,7 @@ from tandem_ric.xapp.state.scope_index import ScopeIndex, places_of
 # Gives the connected cells that have a scope's slice and are in it.
 ConnectedCells = Callable[[Scope], Set[CellId]]
 
-_MOST_NAMED = 3
+_MOST_NAMED = 3  # so that a message stays short
 
 
 def _exact(kbps: float) -> Fraction:

@@ -1,22 +1,16 @@
-"""Measurements under their E2SM-KPM names, each with its unit. "No value" is never zero."""
+"""A node's measurements under their E2SM-KPM names and units. What is unknown is never zero."""
 
-import asyncio
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.control.kpis import Kpis
-from tandem_ric.core.messages import NO_CQI
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.rules import Guard
-from tandem_ric.interfaces.e2 import e2_pb2 as pb
 from tandem_ric.xapp.state.enforcer import Enforcer
 from tandem_ric.xapp.state.fulfilment import sla_rows
 from tandem_ric.xapp.state.session import Session
-
-_QUEUED_REPORTS = 8
 
 
 class Measure(NamedTuple):
@@ -38,7 +32,7 @@ BUFFER = Measure(("TANDEM.BufferDl", "TANDEM.BufferUl"), "kbit")
 Column = tuple[str, str, Floats]  # name, unit, values
 
 
-def _columns(*measured: tuple[Measure, Floats]) -> list[Column]:
+def kpm_columns(*measured: tuple[Measure, Floats]) -> list[Column]:
     return [
         (name, measure.unit, one_way)
         for measure, values in measured
@@ -48,7 +42,7 @@ def _columns(*measured: tuple[Measure, Floats]) -> list[Column]:
 
 def slice_columns(kpis: Kpis) -> list[Column]:
     """Values have shape (C, S). A slice's throughput is the sum over its UEs."""
-    return _columns(
+    return kpm_columns(
         (THROUGHPUT, kpis.served_kbps),
         (RLC_DELAY, 10 * kpis.delay_ms),
         (DELAY, kpis.delay_ms),
@@ -92,65 +86,3 @@ def node_report(session: Session, enforcer: Enforcer) -> dict[str, Any]:
         "slas": sla_rows(session.controller, enforcer.names),
         "policy_revision": enforcer.revision,
     }
-
-
-def _measurements(columns: list[Column], at: tuple[int, ...]) -> list[pb.Measurement]:
-    return [
-        pb.Measurement(name=name, unit=unit, value=None if np.isnan(values[at]) else values[at])
-        for name, unit, values in columns
-    ]
-
-
-class KpmFeed:
-    """One subscriber's reports. If it reads too slowly, the newest are skipped."""
-
-    def __init__(self, session: Session, period_ticks: int, per_ue: bool) -> None:
-        self._session, self._period_ticks, self._per_ue = session, period_ticks, per_ue
-        self._mark = session.controller.kpis.mark()
-        self._sequence = 0
-        self._ended: int | None = None  # how many periods had, by the last tick
-        self.reports: asyncio.Queue[pb.KpmReport] = asyncio.Queue(_QUEUED_REPORTS)
-
-    def after_tick(self) -> None:
-        session, accumulator = self._session, self._session.controller.kpis
-        tick = session.context.tick
-        earlier, self._ended = self._ended, (tick + 1) // self._period_ticks
-        # A period whose last tick was lost ends with the next one that comes.
-        if (tick + 1) % self._period_ticks and earlier in (None, self._ended):
-            return
-        kpis, self._mark = accumulator.since(self._mark), accumulator.mark()
-        self._sequence += 1
-        if not self.reports.full():
-            records = [*self._slice_records(kpis), *(self._ue_records() if self._per_ue else ())]
-            report = pb.KpmReport(sequence=self._sequence, tick=tick, records=records)
-            self.reports.put_nowait(report)
-
-    def _slice_records(self, kpis: Kpis) -> Iterator[pb.KpmRecord]:
-        node, columns = self._session.node, slice_columns(kpis)
-        for cell, s in np.ndindex(node.shape[1:]):
-            yield pb.KpmRecord(
-                cell_id=node.cell_numbers[cell],
-                slice=node.slice_names[s],
-                measurements=_measurements(columns, (cell, s)),
-            )
-
-    def _ue_records(self) -> Iterator[pb.KpmRecord]:
-        node, latest = self._session.node, self._session.controller.latest
-        assert latest, "a tick has passed"
-        indication, members = latest.usage.indication, latest.usage.links.members
-        columns = _columns(
-            (THROUGHPUT, indication.served_kbps),
-            (RLC_DELAY, 10 * indication.delay_ms),
-            (DELAY, indication.delay_ms),
-            (BUFFER, indication.buffer_kbit),
-        )
-        columns.append(
-            ("TANDEM.Cqi", "index", np.where(indication.cqi == NO_CQI, np.nan, indication.cqi))
-        )
-        for ue, ue_id in enumerate(indication.ue_id.tolist()):
-            yield pb.KpmRecord(
-                cell_id=node.cell_numbers[members.cell[ue]],
-                slice=node.slice_names[members.slice[ue]],
-                ue_id=ue_id,
-                measurements=_measurements(columns, (ue,)),
-            )

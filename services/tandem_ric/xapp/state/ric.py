@@ -1,9 +1,7 @@
-"""The xApp's state, and how its parts tell each other of changes. Servers call into this."""
+"""The xApp's state, and how its parts tell each other of changes. Adapters call into this."""
 
-import asyncio
 import logging
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 from tandem_ric.core.capabilities import ControlKind
@@ -17,25 +15,20 @@ from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.a1.signals import round_json
 from tandem_ric.interfaces.a1.status import Reason, status_json
-from tandem_ric.interfaces.http.caller import Caller
-from tandem_ric.interfaces.sdl import Sdl
-from tandem_ric.interfaces.sdl.roster import LIFETIME_S
-from tandem_ric.interfaces.security import Security
-from tandem_ric.xapp.api.notifications import Notifier
 from tandem_ric.xapp.state.enforcer import Enforcer
-from tandem_ric.xapp.state.policy import Policy
+from tandem_ric.xapp.state.inventory import NodeInventory
+from tandem_ric.xapp.state.outbox import Outbox
+from tandem_ric.xapp.state.policy import Change, Policy
 from tandem_ric.xapp.state.policy_index import PolicyIndex
-from tandem_ric.xapp.state.session import Session
+from tandem_ric.xapp.state.session import Clock, Session
 from tandem_ric.xapp.state.signal_policies import SignalPolicies
 from tandem_ric.xapp.state.status import EnforcementStatus
-from tandem_ric.xapp.storage.models import ModelStore
-from tandem_ric.xapp.storage.policies import Change, PolicyStore
 
 log = logging.getLogger(__name__)
 
+# Design limits, which bound a replica's memory.
 MAX_CELLS_SERVED = 20_000
 _REMEMBERED_DEPARTURES = 100
-_LOOK_S = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,39 +50,32 @@ class Ric:
     Attributes:
         departed: The last summaries of nodes that have left.
         on_connect: Called with each new session, before its first tick.
-        roster_changed: Set when other services should hear of a change here at once.
+        on_roster_change: Called when other services should hear of a change here at once.
     """
 
-    def __init__(self, sdl: Sdl, caller: Caller, security: Security, config: ControlConfig) -> None:
-        self._config = config
+    def __init__(
+        self, config: ControlConfig, clock: Clock, on_roster_change: Callable[[], None]
+    ) -> None:
+        self.config, self._clock, self.on_roster_change = config, clock, on_roster_change
         self.sessions: dict[str, Session] = {}
         self.departed: dict[str, Summary] = {}
-        self._is_notification_leader = False
         self.on_connect: list[Callable[[Session], None]] = []
-        self.roster_changed = asyncio.Event()
-        self.pool = Pool()
-        self.index = PolicyIndex(lambda scope: self.enforcer.inventory.cells_within(scope))
-        self.enforcer = Enforcer(self.index, self.sessions, self._status_changed)
-        self.signal_policies = SignalPolicies(self.sessions, self.enforcer.inventory)
-        self.store = PolicyStore(
-            sdl, self.index, config.standard_probability, self._policies_changed
-        )
-        self.models = ModelStore(sdl, self._swap_model)
-        self.notifier = Notifier(caller, security, self._destination)
+        self.pool, self.inventory = Pool(), NodeInventory()
+        self.index = PolicyIndex(self.inventory.cells_within)
+        self.enforcer = Enforcer(self.index, self.inventory, self.sessions, self._status_changed)
+        self.signal_policies = SignalPolicies(self.sessions, self.inventory, clock)
+        self.outbox = Outbox(self._destination)
+        self._model: Model | None = None
+        self._is_notification_leader = False
 
     def make_slicer(self) -> Slicer:
-        return self._config.make_slicer(self.models.model)
+        return self.config.make_slicer(self._model)
 
-    async def wait_for_cells_of(self, node: NodeInfo) -> None:
-        """Wait a while for a node that has these cells to leave, unless it is known to report."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(LIFETIME_S + 1):
-                while taken := self.enforcer.inventory.taken_cell(node):
-                    holder = self.sessions.get(taken[1])
-                    tick = holder and holder.context.tick
-                    await asyncio.sleep(_LOOK_S)
-                    if holder and holder.context.tick != tick:
-                        return
+    def swap_model(self, model: Model) -> None:
+        """Give every node a slicer with this model, from its next tick on."""
+        self._model = model
+        for session in self.sessions.values():
+            session.controller.replace_slicer(self.make_slicer())
 
     def check_room_for(self, node: NodeInfo) -> None:
         """Raise `RefusalError` if the node cannot be served beside the others."""
@@ -97,30 +83,30 @@ class Ric:
         if sum(len(n.cell_numbers) for n in (node, *others)) > MAX_CELLS_SERVED:
             detail = f"this xApp serves at most {MAX_CELLS_SERVED} cells"
             raise RefusalError(Cause.RESOURCE_LIMIT, detail)
-        if taken := self.enforcer.inventory.taken_cell(node):
+        if taken := self.inventory.taken_cell(node):
             detail = "{} is taken by node {!r}; give this node's cells other ids".format(*taken)
             raise RefusalError(Cause.SEMANTIC_ERROR, detail)
 
-    def admit(self, node: NodeInfo, setup: str, dialled_at_us: int) -> Session:
+    def admit(self, node: NodeInfo, dialled_at_us: int) -> Session:
         """Take a node, in place of any earlier connection with its id."""
         self.check_room_for(node)
         if earlier := self.sessions.get(node.node_id):
             self.supersede(earlier)
-        controller = Controller(node, self.make_slicer(), self._config.oracle, self.pool)
+        controller = Controller(node, self.make_slicer(), self.config.oracle, self.pool)
         controller.on_fault = lambda fault, error: log.error(
             "node %s: %s, so a built-in rule decides", node.node_id, fault, exc_info=error
         )
         takes_shares = ControlKind.UE_SHARES in node.capabilities.controls
-        if self._config.oracle is not allocate and not takes_shares:
+        if self.config.oracle is not allocate and not takes_shares:
             log.warning("node %s lacks UE_SHARES, so --oracle has no effect there", node.node_id)
-        session = Session(controller, setup, dialled_at_us)
+        session = Session(controller, dialled_at_us, self._clock)
         self.sessions[node.node_id] = session
         self.enforcer.nodes_changed({node.node_id: node})
-        self.signal_policies.greet(session)
-        for greet in self.on_connect:
-            greet(session)
-        self.announce(node.node_id)
-        self.roster_changed.set()
+        self.signal_policies.on_connect(session)
+        for listener in self.on_connect:
+            listener(session)
+        self.notify_rounds(node.node_id)
+        self.on_roster_change()
         log.info("node %s connected with %d cells", node.node_id, len(node.cell_numbers))
         return session
 
@@ -139,11 +125,11 @@ class Ric:
         if len(self.departed) > _REMEMBERED_DEPARTURES:
             del self.departed[next(iter(self.departed))]
         self.enforcer.nodes_changed({node_id: None})
-        self.announce(node_id)
-        self.roster_changed.set()
+        self.notify_rounds(node_id)
+        self.on_roster_change()
         log.info("node %s disconnected", node_id)
 
-    def announce(self, node_id: str) -> None:
+    def notify_rounds(self, node_id: str) -> None:
         """Notify the node's signal policy of its status and of the reports not yet notified."""
         if not (policy := self.signal_policies.by_node.get(node_id)):
             return
@@ -154,16 +140,15 @@ class Ric:
                 after, session.notified = session.notified, session.signals.sequence
             return self.signal_status(node_id, self.signal_policies.status(policy), after)
 
-        self.notifier.notify(policy.key, status)
+        self.outbox.put(policy.key, status)
 
-    def set_notification_leader(self, is_turn: bool) -> None:
-        """One replica sends stored policies' notifications. It starts by sending every status,
-        since any may have changed while nobody did.
+    def set_notification_leader(self, is_leader: bool) -> None:
+        """Say whether this is the one replica that sends stored policies' notifications.
+
+        A new leader sends every status, since any may have changed while there was none.
         """
-        took_over, self._is_notification_leader = (
-            is_turn and not self._is_notification_leader,
-            is_turn,
-        )
+        took_over = is_leader and not self._is_notification_leader
+        self._is_notification_leader = is_leader
         for policy in self.index.policies.values() if took_over else ():
             if policy.record.notification_destination:
                 self.enforcer.notify_again(policy)
@@ -171,16 +156,20 @@ class Ric:
     def signal_status(
         self, node_id: str, status: EnforcementStatus, after: int = 0
     ) -> dict[str, object]:
+        """Return a signal policy's A1 status, with the round reports that follow `after`."""
         body = status_json(status.reason)
         if session := self.sessions.get(node_id):
             rounds = [round_json(*entry) for entry in session.signals.reports_after(after)]
             body |= {"session": session.presence.session, "rounds": rounds}
         return body
 
-    def _policies_changed(self, changes: list[Change]) -> None:
+    def policies_changed(self, changes: list[Change]) -> None:
+        """Take changes to stored policies, which `index` already has."""
         for old, new in changes:
-            if old and not new:
-                self.notifier.forget(old.key)
+            if new:
+                self.outbox.redirect(new.key)
+            elif old:
+                self.outbox.forget(old.key)
         self.enforcer.policies_changed(changes)
 
     def _destination(self, key: str) -> str | None:
@@ -194,9 +183,4 @@ class Ric:
 
     def _status_changed(self, policy: Policy, reason: Reason | None) -> None:
         if self._is_notification_leader:
-            self.notifier.notify(policy.key, lambda: status_json(reason))
-
-    def _swap_model(self) -> None:
-        for session in self.sessions.values():
-            session.controller.replace_slicer(self.make_slicer())
-        log.info("model %d is now serving", self.models.version)
+            self.outbox.put(policy.key, lambda: status_json(reason))

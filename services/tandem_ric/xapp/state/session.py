@@ -1,49 +1,51 @@
-"""One node's connection to this replica: its `NodeContext`, and what needs a clock or a task."""
+"""One node's connection to this replica."""
 
-import asyncio
 import secrets
-import time
 from collections.abc import Callable, Mapping
 
 import numpy as np
 
 from tandem_ric.core.control.context import NodeContext
 from tandem_ric.core.control.controller import Controller
-from tandem_ric.core.messages import Signal
 from tandem_ric.core.sla.statements import Statement
 from tandem_ric.interfaces.a1.signals import ControlSignal
 from tandem_ric.interfaces.sdl.roster import Presence
 
-# A node is silent, and its measurements are evidence of nothing, this long after its last report.
+Clock = Callable[[], float]  # monotonic, in seconds
+
+# A node is silent, and its measurements are evidence of nothing, this long after its last report:
+# three of the longest ticks that a node may have.
 STALE_AFTER_S = 3.0
 
 
 class Session:
-    """What lasts as long as a connection.
+    """A node's `NodeContext`, and what else lasts as long as its connection.
 
     Attributes:
-        ended: Resolves, with the reason, when this connection is to be closed.
-        notified: The sequence number of the last report that went into a notification.
-        watchers: Called after each tick.
+        presence: Its entry in the roster.
+        end_reason: Why the connection is to be closed, once it is.
+        notified: The sequence number of the last round report that went into a notification.
+        decision_s: How long the last decision took.
+        on_tick, on_end: Called after each tick, and when the session ends.
+        on_signal: Called when a signal may be due to be sent.
     """
 
-    def __init__(self, controller: Controller, setup: str, dialled_at_us: int) -> None:
-        self.controller, self.node = controller, controller.node
+    def __init__(self, controller: Controller, dialled_at_us: int, clock: Clock) -> None:
+        self.controller, self.node, self._clock = controller, controller.node, clock
         self.context = NodeContext(controller)
         self.signals = self.context.signals
-        self.presence = Presence(
-            session=secrets.token_hex(8), dialled_at_us=dialled_at_us, setup=setup
-        )
-        self.ended: asyncio.Future[str] = asyncio.get_running_loop().create_future()
-        self.notified = self.num_subscribers = 0
-        self.watchers: set[Callable[[], None]] = set()
+        self.presence = Presence.of(self.node, secrets.token_hex(8), dialled_at_us)
+        self.end_reason: str | None = None
+        self.notified = 0
         self.decision_s = np.nan
-        self._heard_at_s = time.monotonic()
-        self._signal_due = asyncio.Event()
+        self.on_tick: set[Callable[[], None]] = set()
+        self.on_end: set[Callable[[], None]] = set()
+        self.on_signal: Callable[[], None] = lambda: None
+        self._reported_at_s = clock()
 
     @property
     def is_silent(self) -> bool:
-        return time.monotonic() - self._heard_at_s >= STALE_AFTER_S
+        return self._clock() - self._reported_at_s >= STALE_AFTER_S
 
     @property
     def is_fresh(self) -> bool:
@@ -51,8 +53,10 @@ class Session:
         return self.context.tick >= 0 and not self.is_silent
 
     def end(self, reason: str) -> None:
-        if not self.ended.done():
-            self.ended.set_result(reason)
+        if not self.end_reason:
+            self.end_reason = reason
+            for listener in self.on_end:
+                listener()
 
     def amend(self, wanted: Mapping[Statement, bool]) -> None:
         """Put into force the statements that map to True, and withdraw the others."""
@@ -68,24 +72,19 @@ class Session:
             self.signals.post(np.array(signal.levels), signal.valid_rounds)
         else:
             self.signals.withdraw()
-        self._signal_due.set()
+        self.on_signal()
 
     def pin(self, signal: ControlSignal | None) -> None:
+        """Take the operator's signal, which overrides the rApp's, or with None withdraw it."""
         self.signals.pin(np.array(signal.levels) if signal else None)
-        self._signal_due.set()
-
-    async def next_signal(self) -> Signal:
-        while not (signal := self.context.next_signal()):
-            self._signal_due.clear()
-            await self._signal_due.wait()
-        return signal
+        self.on_signal()
 
     def after_send(self) -> bool:
-        """Finish the tick once its control is sent. Return whether there is a new report."""
-        self._heard_at_s = time.monotonic()
+        """Finish the tick once its control is sent. Return whether there is a new round report."""
+        self._reported_at_s = self._clock()
         reports = self.context.after_send()
         if self.signals.is_due:
-            self._signal_due.set()
-        for watcher in self.watchers:
-            watcher()
+            self.on_signal()
+        for listener in self.on_tick:
+            listener()
         return bool(reports)

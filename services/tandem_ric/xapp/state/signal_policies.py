@@ -1,17 +1,17 @@
 """Short-lived signal policies. They are sent again every round, so they live in memory alone."""
 
-import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.signals import ControlSignal, unpack_region
 from tandem_ric.xapp.state.inventory import NodeInventory
 from tandem_ric.xapp.state.policy import split_key
 from tandem_ric.xapp.state.policy_index import ConflictError
-from tandem_ric.xapp.state.session import Session
-from tandem_ric.xapp.state.status import EnforcementStatus, status_for
+from tandem_ric.xapp.state.session import Clock, Session
+from tandem_ric.xapp.state.status import EnforcementStatus, not_enforced, status_for
 
+# Design limits, which bound a replica's memory. OLAS's region takes about 14 kB a cell in base64.
 MAX_SIGNAL_POLICIES = 20_000
 _BYTES_PER_CELL = 64 * 2**10  # and as much again for the policy itself
 # A policy for a node that is not connected here is forgotten this long after it was last sent.
@@ -20,23 +20,27 @@ _UNCLAIMED_S = 60.0
 
 @dataclass(slots=True)
 class SignalPolicy:
+    """An A1 signal policy with `validRounds`: its body as it was sent, and what that means."""
+
     key: str
     text: bytes
     signal: ControlSignal
     destination: str | None
-    sent_at_s: float = field(default_factory=time.monotonic)
+    sent_at_s: float = 0.0
 
 
 class SignalPolicies:
-    """Holds at most one posting per node."""
+    """The signal policies that this replica holds, at most one per node."""
 
-    def __init__(self, sessions: Mapping[str, Session], inventory: NodeInventory) -> None:
-        self._sessions, self._inventory = sessions, inventory
+    def __init__(
+        self, sessions: Mapping[str, Session], inventory: NodeInventory, clock: Clock
+    ) -> None:
+        self._sessions, self._inventory, self._clock = sessions, inventory, clock
         self.by_key: dict[str, SignalPolicy] = {}
         self.by_node: dict[str, SignalPolicy] = {}
 
     def put(self, policy: SignalPolicy) -> bool:
-        """Take a posting, and return whether its key is new. If it is refused, nothing changes."""
+        """Take a policy, and return whether its key is new. If it is refused, nothing changes."""
         node_id, is_new = policy.signal.scope.node_id, policy.key not in self.by_key
         session, other = self._sessions.get(node_id), self.by_node.get(node_id)
         if other and other.key != policy.key and not (session and session.signals.expired):
@@ -58,6 +62,7 @@ class SignalPolicies:
         for replaced in filter(None, (other, self.by_key.get(policy.key))):
             self.delete(replaced.key)
         self.by_key[policy.key] = self.by_node[node_id] = policy
+        policy.sent_at_s = self._clock()
         if session:
             session.post(policy.signal)
         return is_new
@@ -69,20 +74,17 @@ class SignalPolicies:
                 session.post(None)
         return bool(policy)
 
-    def greet(self, session: Session) -> None:
+    def on_connect(self, session: Session) -> None:
         """Start the signal that was waiting for a node that has just connected."""
         policy = self.by_node.get(session.node.node_id)
         if policy and not self._inventory.objection_to_signal(policy.signal):
             session.post(policy.signal)
 
-    def tidy(self) -> None:
-        """Drop postings for nodes that another replica serves, or that stay away."""
+    def drop_unclaimed(self) -> None:
+        """Drop policies for nodes that another replica serves, or that stay away."""
         for node_id in self.by_node.keys() - self._sessions.keys():
             policy = self.by_node[node_id]
-            if (
-                node_id in self._inventory.nodes
-                or time.monotonic() > policy.sent_at_s + _UNCLAIMED_S
-            ):
+            if node_id in self._inventory.nodes or self._clock() > policy.sent_at_s + _UNCLAIMED_S:
                 self.delete(policy.key)
 
     def status(self, policy: SignalPolicy) -> EnforcementStatus:
@@ -90,17 +92,13 @@ class SignalPolicies:
         if objection := self._inventory.objection_to_signal(policy.signal):
             return objection
         if not (session := self._sessions.get(node_id)):
-            return EnforcementStatus(
-                "OTHER_REASON", "another replica now serves the node; send it again"
-            )
+            return not_enforced("another replica now serves the node; send it again")
         if session.is_silent:
-            return EnforcementStatus("OTHER_REASON", f"node {node_id!r} is silent")
+            return not_enforced(f"node {node_id!r} is silent")
         if session.signals.is_pinned:
-            return EnforcementStatus("OTHER_REASON", "a pinned signal overrides it")
+            return not_enforced("a pinned signal overrides it")
         if session.signals.expired:
-            return EnforcementStatus(
-                "OTHER_REASON", "it was not sent again in time, so there is no signal"
-            )
+            return not_enforced("it was not sent again in time, so there is no signal")
         if fault := session.context.signal_fault():
             return status_for(node_id, fault)
         return EnforcementStatus(None, f"applied on node {node_id!r}")

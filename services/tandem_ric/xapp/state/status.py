@@ -11,7 +11,7 @@ from tandem_ric.interfaces.sdl.roster import Evidence
 from tandem_ric.xapp.state.policy import Policy
 from tandem_ric.xapp.state.session import Session
 
-# Replicas speak of a statement by its policy's key and its place in that policy.
+# Replicas refer to a statement by its policy's key and its place in that policy.
 Names = Mapping[Statement, tuple[str, int]]
 Coverage = list[tuple[NodeInfo, list[int]]]  # nodes, each with the indices of its cells in scope
 
@@ -22,6 +22,11 @@ class EnforcementStatus(NamedTuple):
     reason: Reason | None
     explanation: str
     is_pending: bool = False  # all that is missing is an answer that is not due yet
+
+
+def not_enforced(why: str) -> EnforcementStatus:
+    """Return the status for a reason that A1 has no name for."""
+    return EnforcementStatus("OTHER_REASON", why)
 
 
 def evidence_of(session: Session, names: Names, revision: int) -> Evidence:
@@ -71,16 +76,14 @@ def evaluate(
         n.node_id for n, _ in covered if n.node_id in evidence and evidence[n.node_id].is_silent
     ]
     reporting = [(node, cells) for node, cells in covered if node.node_id not in silent]
-    # What a node lacks is known even while it is silent, and matters if no other speaks.
+    # What a node lacks is known even while it is silent, and matters if no other reports.
     nodes = [node for node, _ in reporting] or [n for n, _ in covered if unsupported(policy, n)]
     faults = [(f, n.node_id) for n in nodes if (f := _fault(policy, n, evidence.get(n.node_id)))]
     if faults:
         fault, node_id = max(faults)
         return status_for(node_id, fault)
     if not reporting:
-        return EnforcementStatus(
-            "OTHER_REASON", f"no node in scope reports; {silent[0]!r} is silent"
-        )
+        return not_enforced(f"no node in scope reports; {silent[0]!r} is silent")
     if policy.pin:
         return EnforcementStatus(None, f"applied on node {policy.pin.scope.node_id!r}")
     num_cells = sum(len(cells) for _, cells in reporting)

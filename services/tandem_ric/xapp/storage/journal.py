@@ -7,7 +7,7 @@ from functools import cached_property
 from tandem_ric.interfaces.sdl.writers import WRITERS, WriteId, Writers, parse_write_id
 
 JOURNAL = "journal"
-_MOST_LINES = 32
+_MOST_LINES = 32  # a replica that is further behind reads every policy again
 
 
 @dataclass(frozen=True)

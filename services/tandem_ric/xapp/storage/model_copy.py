@@ -18,7 +18,7 @@ from tandem_ric.xapp.storage.model_index import INDEX, ModelIndex, Release, mode
 
 log = logging.getLogger(__name__)
 
-_MOST_BYTES = 256 * 2**20
+_MOST_BYTES = 256 * 2**20  # a design limit on the files that are held in memory
 
 
 def _parsed(stored: bytes | None) -> ModelIndex:

@@ -15,6 +15,8 @@ def model_key(version: int) -> str:
 
 
 class Release(BaseModel):
+    """A published slice model. Versions count from 1; 0 is the shipped model."""
+
     version: int
     sha256: str
     published_by: str

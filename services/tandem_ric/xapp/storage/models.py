@@ -18,19 +18,20 @@ from tandem_ric.xapp.storage.model_index import SHIPPED, ModelIndex, Release, mo
 
 log = logging.getLogger(__name__)
 
-MAX_MODELS = 1000
+MAX_MODELS = 1000  # a design limit: the index is one value, which every change rewrites
 
 
 class ModelStore:
     """Serves the active model, and goes on serving the last good one if that cannot be read."""
 
-    def __init__(self, sdl: Sdl, on_swap: Callable[[], None]) -> None:
+    def __init__(self, sdl: Sdl, on_swap: Callable[[Model], None]) -> None:
         self._copy, self._on_swap = ModelCopy(sdl), on_swap
-        self.shipped = self.model = Model.from_bytes(shipped_model())
+        self.shipped = Model.from_bytes(shipped_model())
         self.version = SHIPPED
         self._digest: str | None = None
         self._followed: dict[str, bytes] = {}
         self._lock = asyncio.Lock()
+        on_swap(self.shipped)
 
     async def read_index(self) -> ModelIndex:
         async with turn_at(self._lock):
@@ -88,9 +89,9 @@ class ModelStore:
             # After a loss in the SDL, a version may have come to mean another file.
             digest = next((r.sha256 for r in index.releases if r.version == index.active), None)
             if (index.active, digest) != (self.version, self._digest):
-                self.model = await self._load_active(index)
+                self._on_swap(await self._load_active(index))
                 self.version, self._digest = index.active, digest
-                self._on_swap()
+                log.info("model %d is now serving", self.version)
         except (InputError, UnreadableError) as error:
             log.error("model %d keeps serving: %s", self.version, error)
         self._followed = self._copy.stored

@@ -1,4 +1,4 @@
-"""Keeps the policy book and the SDL in step, for any number of replicas.
+"""Keeps the policy index and the SDL in step, for any number of replicas.
 
 Every write also rewrites a short journal, on condition that the journal has not changed. So no
 two replicas accept conflicting policies, and each finds the others' changes by reading one key.
@@ -8,6 +8,7 @@ the SDL has lost writes, as a Redis does that comes back empty or older; they ar
 
 import asyncio
 import logging
+import time
 from collections.abc import Callable, Collection
 
 from tandem_ric.errors import InputError
@@ -18,21 +19,20 @@ from tandem_ric.interfaces.sdl.health import turn_at
 from tandem_ric.interfaces.sdl.records import UnreadableError
 from tandem_ric.interfaces.sdl.writers import MOST_TRIES, ContentionError, write_ids
 from tandem_ric.xapp.state.admission_order import AdmissionOrder
-from tandem_ric.xapp.state.policy import KEY_PREFIX, Policy, PolicyRecord, split_key
+from tandem_ric.xapp.state.policy import KEY_PREFIX, Change, Policy, PolicyRecord, split_key
 from tandem_ric.xapp.state.policy_index import PolicyIndex
 from tandem_ric.xapp.storage.journal import Journal
 from tandem_ric.xapp.storage.policy_copy import PolicyCopy
 
 log = logging.getLogger(__name__)
 
+# Design limits: on a replica's memory, and on the time for which one write holds Redis up.
 MAX_POLICIES = 100_000
 _MOST_PER_WRITE = 1000
 
-Change = tuple[Policy | None, Policy | None]  # before and after
-
 
 class PolicyStore:
-    """The book, as the SDL last had it.
+    """Reads and writes stored policies, and holds a `PolicyIndex` as the SDL last had them.
 
     Attributes:
         loaded: Whether the SDL has been read at all.
@@ -61,11 +61,14 @@ class PolicyStore:
             await self._refresh()
 
     async def put(
-        self, key: str, record: PolicyRecord, vet: Callable[[Policy, Policy], None] | None = None
+        self,
+        key: str,
+        record: PolicyRecord,
+        check_replacement: Callable[[Policy, Policy], None] | None = None,
     ) -> bool:
         """Store a policy for good, and return whether it is new.
 
-        `vet` is given the policy that it would replace and the new one, and may raise.
+        `check_replacement` is given the stored policy and the new one, and may raise.
         """
         policy = Policy.read(key, record, self._standard_probability)
 
@@ -75,9 +78,10 @@ class PolicyStore:
             if key not in self._index.policies and len(self._index.policies) >= MAX_POLICIES:
                 raise InputError(f"the limit of {MAX_POLICIES} policies is reached")
             self._index.check(policy)
-            if (old := self._index.policies.get(key)) and vet:
-                vet(old, policy)
-            return Policy.read(key, self._order.stamp(policy, old), self._standard_probability)
+            if (old := self._index.policies.get(key)) and check_replacement:
+                check_replacement(old, policy)
+            stamped = self._order.stamp(policy, old, time.time_ns() // 1000)
+            return Policy.read(key, stamped, self._standard_probability)
 
         return not await self._commit(key, check)
 
@@ -89,7 +93,7 @@ class PolicyStore:
         return await self._commit(key, lambda: None)
 
     async def _commit(self, key: str, check: Callable[[], Policy | None]) -> bool:
-        """Write what `check` returns, given the newest book. Return whether the key existed."""
+        """Write what `check` returns, given the newest index. Return whether the key existed."""
         async with turn_at(self._lock):
             for _ in range(MOST_TRIES):
                 await self._refresh()

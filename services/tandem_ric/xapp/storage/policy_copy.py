@@ -10,7 +10,7 @@ from tandem_ric.interfaces.sdl.writers import WriteId, parse_write_id
 from tandem_ric.xapp.state.policy import PolicyRecord
 from tandem_ric.xapp.storage.journal import Journal
 
-_REMEMBERED_DELETIONS = 100_000
+_REMEMBERED_DELETIONS = 100_000  # as many as there may be policies
 
 
 class _Change(NamedTuple):

@@ -1,228 +1,201 @@
-"""The xApp's end of one node's stream."""
+"""The xApp's end of one node's gRPC stream. docs/e2.md describes the procedures."""
 
 import asyncio
 import logging
 import time
-from collections import deque
+from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
-from functools import cache
 from typing import Any
 
 import grpc
 
 from tandem_ric.core.capabilities import MeasurementKind
-from tandem_ric.core.messages import Cause, Control, RefusalError, Signal
+from tandem_ric.core.messages import Cause, Control, ControlOutcome, RefusalError, Signal
+from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.e2 import codec
 from tandem_ric.interfaces.e2 import e2_pb2 as pb
-from tandem_ric.interfaces.e2.setup import decode_setup, setup_to_text
-from tandem_ric.xapp.api import metrics
-from tandem_ric.xapp.state.ric import Ric
-from tandem_ric.xapp.state.session import Session
+from tandem_ric.interfaces.e2.setup import decode_setup
+from tandem_ric.xapp.southbound import metrics
+from tandem_ric.xapp.southbound.attach import first_to_end
+from tandem_ric.xapp.southbound.driver import Attach, NodeMessage
 
 log = logging.getLogger(__name__)
 
-_HANDSHAKE_S = 10.0
+Context = grpc.aio.ServicerContext[Any, Any]
+
+# Design limits, far above what a healthy node takes to set up or to read a message.
+_SETUP_S = 10.0
 _STALLED_S = 5.0
 # When behind, how long to look for a newer indication, and how many to skip before deciding anyway.
 _LOOK_AHEAD_S = 0.001
 _MOST_SKIPPED = 50
+# Beyond this many requests with no outcome, the oldest counts as unanswered.
 _MOST_AWAITED = 32
-_outcomes = cache(metrics.OUTCOMES.labels)  # a look-up takes a lock, in every tick
 
 
-class NodeLeftError(Exception):
-    """The node ended its side of the stream."""
+class GrpcLink:
+    """A `NodeLink` over one `Connect` call."""
 
+    node: NodeInfo
+    dialled_at_us: int
 
-def _procedure(request: Control | Signal) -> str:
-    return "signal" if isinstance(request, Signal) else "control"
-
-
-class NodeStream:
-    def __init__(self, ric: Ric, context: grpc.aio.ServicerContext[Any, Any]) -> None:
-        self._ric, self._context = ric, context
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._setup_ends_at_s = asyncio.get_running_loop().time() + _SETUP_S
         self._writing = asyncio.Lock()  # gRPC allows one write at a time
         self._request_id = 0
         self._last_control_id: int | None = None
         self._awaited: dict[int, Control | Signal] = {}  # the requests with no outcome yet
         self._reading: asyncio.Task[pb.NodeMessage] | None = None
+        self._arrived_at_s = 0.0
 
-    async def run(self) -> None:
+    async def run(self, attach: Attach) -> None:
+        """Take the node's setup request, have the node served, and end the call with a status."""
+        status, reason = grpc.StatusCode.FAILED_PRECONDITION, None
         try:
-            async with asyncio.timeout(_HANDSHAKE_S):
-                session = await self._shake_hands()
+            message = await self._read_in_setup()
+            if not message.HasField("setup"):
+                raise RefusalError(Cause.WRONG_STATE, "the first message must be a setup request")
+            self.node, self.dialled_at_us = decode_setup(message.setup), message.setup.dialled_at_us
+            reason = await first_to_end(attach(self), self._until_stalled())
         except RefusalError as refusal:
-            await self._refuse(refusal, "a node")
-            await self._context.abort(grpc.StatusCode.FAILED_PRECONDITION, str(refusal))
-        except TimeoutError, NodeLeftError:
-            await self._context.abort(
-                grpc.StatusCode.DEADLINE_EXCEEDED, "the setup was not finished"
-            )
-        jobs = [
-            asyncio.create_task(job(session))
-            for job in (self._answer, self._send_signals, self._watch_for_stall)
-        ]
-        try:
-            waits: list[asyncio.Future[Any]] = [session.ended, *jobs]
-            done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-            if session.ended.done():
-                await self._context.abort(
-                    grpc.StatusCode.FAILED_PRECONDITION, session.ended.result()
-                )
-            done.pop().result()
-        except NodeLeftError:
-            pass
-        except TimeoutError:
-            metrics.REFUSALS.labels(Cause.OVERLOAD).inc()
-            log.warning("node %s stopped reading, and was disconnected", session.node.node_id)
+            metrics.note_fault("a node", refusal)
+            await self.send_fault(refusal)
+            reason = str(refusal)
+        except TimeoutError, EOFError:
+            status, reason = grpc.StatusCode.DEADLINE_EXCEEDED, "the setup was not finished"
         finally:
-            for job in filter(None, (*jobs, self._reading)):
-                job.cancel()
-                job.add_done_callback(lambda task: task.cancelled() or task.exception())
-            self._ric.release(session)
+            if self._reading:
+                self._reading.cancel()
+                self._reading.add_done_callback(lambda task: task.cancelled() or task.exception())
+        if reason:
+            await self._context.abort(status, reason)
 
-    async def _shake_hands(self) -> Session:
-        message = await self._read()
-        if not message.HasField("setup"):
-            raise RefusalError(Cause.WRONG_STATE, "the first message must be a setup request")
-        setup, node = message.setup, decode_setup(message.setup)
-        await self._ric.wait_for_cells_of(node)
-        self._ric.check_room_for(node)  # a node takes the subscription request for acceptance
-        request = pb.SubscriptionRequest(reporting_period_ms=node.tick_ms)
+    async def subscribe(self) -> None:
+        request = pb.SubscriptionRequest(reporting_period_ms=self.node.tick_ms)
         await self._write(pb.RicMessage(subscription=request))
-        message = await self._read()
+        message = await self._read_in_setup()
         if not message.HasField("subscription") or message.subscription.HasField("failure"):
             raise RefusalError(Cause.WRONG_STATE, "the node must admit the subscription")
-        return self._ric.admit(node, setup_to_text(setup), setup.dialled_at_us)
 
-    async def _read(self) -> pb.NodeMessage:
-        data = await self._context.read()
-        if data is grpc.aio.EOF:
-            raise NodeLeftError
-        return codec.parse_node_message(data)
-
-    async def _write(self, message: pb.RicMessage) -> None:
-        async with self._writing:
-            await self._context.write(message.SerializeToString())
-
-    async def _watch_for_stall(self, _: Session) -> None:
-        """Raise `TimeoutError` once a write is stuck. A timer on each write would slow the tick."""
-        while True:
-            await asyncio.sleep(1)
-            async with asyncio.timeout(_STALLED_S), self._writing:
-                pass
-
-    def _request(self, request: Control | Signal) -> int:
-        """Return the id for a request that is owed an outcome."""
-        self._request_id += 1
-        if len(self._awaited) >= _MOST_AWAITED:
-            oldest = self._awaited.pop(next(iter(self._awaited)))
-            _outcomes(_procedure(oldest), "none").inc()
-        self._awaited[self._request_id] = request
-        return self._request_id
-
-    async def _refuse(self, refusal: RefusalError, who: str) -> None:
-        metrics.REFUSALS.labels(refusal.cause).inc()
-        log.warning("%s: %s", who, refusal)
-        await self._write(pb.RicMessage(failure=codec.encode_failure(refusal)))
-
-    async def _send_signals(self, session: Session) -> None:
-        while True:
-            signal = await session.next_signal()
-            request_id, message = self._request(signal), codec.encode_signal(signal)
-            await self._write(pb.RicMessage(request_id=request_id, signal=message))
-
-    async def _answer(self, session: Session) -> None:
-        due: deque[pb.NodeMessage] = deque()
-        while True:
-            try:
-                if not due:
-                    due += await self._newest(session)
-                if due:
-                    await self._decide(session, due.popleft())
-            except RefusalError as refusal:
-                await self._refuse(refusal, f"node {session.node.node_id}")
-
-    async def _newest(self, session: Session) -> list[pb.NodeMessage]:
-        """Return the newest indication that has arrived; older ones give way to it.
+    async def messages(self) -> AsyncIterator[NodeMessage]:
+        """Yield the node's messages. An indication gives way to a newer one that has arrived.
 
         Of those, the last that ends a round is kept too, or the rApp would get no reports. A node
         that reports before it has the last control is ahead of us, and only then is it worth
         looking for more.
         """
-        message, round_end = await self._next(session), None
-        for _ in range(_MOST_SKIPPED):
-            if not message or self._answers_last_control(message):
-                break
-            self._reading = asyncio.create_task(self._read())
-            await asyncio.wait([self._reading], timeout=_LOOK_AHEAD_S)
-            if not self._reading.done() or self._reading.exception():
-                break
-            if not self._reading.result().HasField("indication"):
-                break
-            if session.node.ends_round(message.indication.tick):
-                message, round_end = round_end, message
-            if message:
-                self._shed(session, message)
-            message = await self._next(session)
-        return [kept for kept in (round_end, message) if kept]
-
-    def _answers_last_control(self, message: pb.NodeMessage) -> bool:
-        last = self._last_control_id
-        return last not in self._awaited or any(o.request_id == last for o in message.outcomes)
-
-    async def _next(self, session: Session) -> pb.NodeMessage | None:
-        """Return the next message if it is an indication, and else deal with it."""
-        reading, self._reading = self._reading, None
-        message = await (reading or self._read())
-        procedure = message.WhichOneof("procedure")
-        if procedure == "indication":
-            return message
-        self._take_outcomes(session, message)
-        if procedure:
-            raise RefusalError(Cause.WRONG_STATE, f"a {procedure} came after the setup was over")
-        return None
-
-    def _shed(self, session: Session, message: pb.NodeMessage) -> None:
-        metrics.SHED.inc()
-        self._take_outcomes(session, message)
-        if MeasurementKind.SCORES not in session.node.capabilities.measures:
-            return
-        with suppress(RefusalError):
-            for group in message.indication.scores:
-                session.context.hold(object(), codec.decode_scores(group, session.node)[0])
-
-    async def _decide(self, session: Session, message: pb.NodeMessage) -> None:
-        began_s = time.perf_counter()
-        is_late = not self._answers_last_control(message)
-        try:
-            indication, num_impossible = codec.decode_indication(message.indication, session.node)
-            if control := session.context.on_indication(indication):
-                reply = codec.encode_control(control)
-                reply.request_id = self._last_control_id = self._request(control)
-            else:
-                reply = pb.RicMessage(no_control=pb.NoControl(tick=indication.tick))
-            session.decision_s = time.perf_counter() - began_s
-            await self._write(reply)
-        finally:
-            self._take_outcomes(session, message)
-        if session.after_send():
-            self._ric.announce(session.node.node_id)
-        metrics.INDICATIONS.inc()
-        metrics.DECISION.observe(session.decision_s)
-        if is_late:
-            metrics.LATE.inc()
-        if num_impossible:
-            detail = f"tick {indication.tick} had {num_impossible} impossible values, now unknown"
-            raise RefusalError(Cause.SEMANTIC_ERROR, detail)
-
-    def _take_outcomes(self, session: Session, message: pb.NodeMessage) -> None:
-        for answer in message.outcomes:
-            if not (request := self._awaited.pop(answer.request_id, None)):
+        round_end, skipped = None, 0
+        while True:
+            reading, self._reading = self._reading, None
+            try:
+                message = await (reading or self._read())
+            except EOFError:
+                return
+            except RefusalError as fault:
+                yield NodeMessage(fault=fault)
                 continue
-            outcome, procedure = codec.decode_outcome(answer, request), _procedure(request)
-            session.context.on_outcome(outcome)
-            _outcomes(procedure, outcome.cause or "applied").inc()
-            if outcome.cause:
-                refusal = session.node.node_id, procedure, outcome.cause, outcome.detail
-                log.warning("node %s refused a %s: %s: %s", *refusal)
+            if (procedure := message.WhichOneof("procedure")) != "indication":
+                misplaced = f"a {procedure} came after the setup was over"
+                refusal = RefusalError(Cause.WRONG_STATE, misplaced) if procedure else None
+                yield NodeMessage(outcomes=self._outcomes(message), fault=refusal)
+            elif self._is_late(message) and skipped < _MOST_SKIPPED and await self._has_newer():
+                shed: pb.NodeMessage | None = message
+                if self.node.ends_round(message.indication.tick):
+                    shed, round_end = round_end, message
+                if shed:
+                    yield self._shed(shed)
+                skipped += 1
+            else:
+                if round_end:
+                    yield self._decoded(round_end)
+                yield self._decoded(message)
+                round_end, skipped = None, 0
+
+    async def answer(self, tick: int, control: Control | None) -> float:
+        if control:
+            reply = codec.encode_control(control)
+            reply.request_id = self._last_control_id = self._request(control)
+        else:
+            reply = pb.RicMessage(no_control=pb.NoControl(tick=tick))
+        decision_s = time.perf_counter() - self._arrived_at_s
+        await self._write(reply)
+        return decision_s
+
+    async def send_signal(self, signal: Signal) -> None:
+        request_id, message = self._request(signal), codec.encode_signal(signal)
+        await self._write(pb.RicMessage(request_id=request_id, signal=message))
+
+    async def send_fault(self, fault: RefusalError) -> None:
+        await self._write(pb.RicMessage(failure=codec.encode_failure(fault)))
+
+    async def _read(self) -> pb.NodeMessage:
+        data = await self._context.read()
+        if data is grpc.aio.EOF:
+            raise EOFError
+        return codec.parse_node_message(data)
+
+    async def _read_in_setup(self) -> pb.NodeMessage:
+        async with asyncio.timeout_at(self._setup_ends_at_s):
+            return await self._read()
+
+    async def _write(self, message: pb.RicMessage) -> None:
+        async with self._writing:
+            await self._context.write(message.SerializeToString())
+
+    async def _until_stalled(self) -> None:
+        """Return once a write is stuck. A timer on each write would slow the tick."""
+        with suppress(TimeoutError):
+            while True:
+                await asyncio.sleep(1)
+                async with asyncio.timeout(_STALLED_S), self._writing:
+                    pass
+        metrics.REFUSALS.labels(Cause.OVERLOAD).inc()
+        log.warning("node %s stopped reading, and was disconnected", self.node.node_id)
+
+    def _request(self, request: Control | Signal) -> int:
+        """Return the id for a request that is owed an outcome."""
+        self._request_id += 1
+        if len(self._awaited) >= _MOST_AWAITED:
+            metrics.note_unanswered(self._awaited.pop(next(iter(self._awaited))))
+        self._awaited[self._request_id] = request
+        return self._request_id
+
+    def _is_late(self, message: pb.NodeMessage) -> bool:
+        """Whether the node sent this before it had the last control."""
+        last = self._last_control_id
+        return last in self._awaited and not any(o.request_id == last for o in message.outcomes)
+
+    async def _has_newer(self) -> bool:
+        """Start the next read, and return whether it has an indication at once."""
+        self._reading = reading = asyncio.create_task(self._read())
+        await asyncio.wait([reading], timeout=_LOOK_AHEAD_S)
+        is_read = reading.done() and not reading.exception()
+        return is_read and reading.result().HasField("indication")
+
+    def _shed(self, message: pb.NodeMessage) -> NodeMessage:
+        metrics.SHED.inc()
+        scores = []
+        if MeasurementKind.SCORES in self.node.capabilities.measures:
+            with suppress(RefusalError):
+                for group in message.indication.scores:
+                    scores.append(codec.decode_scores(group, self.node)[0])
+        return NodeMessage(outcomes=self._outcomes(message), skipped_scores=scores)
+
+    def _decoded(self, message: pb.NodeMessage) -> NodeMessage:
+        self._arrived_at_s, outcomes = time.perf_counter(), self._outcomes(message)
+        try:
+            indication, num_impossible = codec.decode_indication(message.indication, self.node)
+        except RefusalError as fault:
+            return NodeMessage(outcomes=outcomes, fault=fault)
+        if self._is_late(message):
+            metrics.LATE.inc()
+        if not num_impossible:
+            return NodeMessage(indication, outcomes)
+        detail = f"tick {indication.tick} had {num_impossible} impossible values, now unknown"
+        return NodeMessage(indication, outcomes, fault=RefusalError(Cause.SEMANTIC_ERROR, detail))
+
+    def _outcomes(self, message: pb.NodeMessage) -> Iterator[ControlOutcome]:
+        for answer in message.outcomes:
+            if request := self._awaited.pop(answer.request_id, None):
+                yield codec.decode_outcome(answer, request)
