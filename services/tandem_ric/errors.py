@@ -1,4 +1,4 @@
-"""The error that users are meant to read."""
+"""Errors that are shown to the user as one line, without a traceback."""
 
 
 class InputError(Exception):
@@ -6,8 +6,8 @@ class InputError(Exception):
 
 
 class PluginError(InputError):
-    """A slicer, oracle or learner gave a result that cannot be used."""
+    """A slicer, oracle or learner returned an invalid result."""
 
 
 class UnreachableError(InputError):
-    """A service is not there or not ready, so the same call may work later."""
+    """A service did not answer or is not ready, so the same call may succeed later."""

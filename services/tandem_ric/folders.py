@@ -1,4 +1,4 @@
-"""Folders for output, chosen so that nothing earlier is overwritten."""
+"""Output folders, created so that no earlier output is overwritten."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -8,7 +8,7 @@ from tandem_ric.errors import InputError
 
 
 def make_folder(path: Path) -> None:
-    """Make sure that files can be written in `path`, before any work goes into them."""
+    """Create `path` if need be, and raise `InputError` unless files can be written in it."""
     try:
         path.mkdir(parents=True, exist_ok=True)
         TemporaryFile(dir=path).close()
@@ -18,7 +18,7 @@ def make_folder(path: Path) -> None:
 
 
 def new_numbered_folder(parent: Path, stem: str) -> Path:
-    """Create the first of `stem-001`, `stem-002`, … that nobody has, even another process."""
+    """Create the first free one of `stem-001`, `stem-002`, …; safe across processes."""
     number = 0
     while True:
         number += 1

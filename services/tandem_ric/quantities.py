@@ -1,7 +1,7 @@
-"""Quantities as people type them, such as 20Mbps, 20 ms and 99%, for commands and the live page.
+"""Parse and format quantities such as 20Mbps, 20 ms and 99%, for commands and the live page.
 
-A quantity is a decimal number and its unit. Text with two likely readings is refused, and nothing
-is rounded. Each reader takes the name of the flag or field, for its messages, and then the text.
+A quantity is a decimal number and its unit. Ambiguous text raises `InputError`, and nothing is
+rounded. Each parser takes the name of the flag or field, for its messages, and then the text.
 """
 
 import re
@@ -11,12 +11,14 @@ from typing import NamedTuple, NoReturn
 
 from tandem_ric.errors import InputError
 
-# Within these limits a float keeps every digit, and neither overflows nor becomes 0.
-_MOST_DIGITS = 15
-_MOST_CHARACTERS = 64
+# An IEEE 754 double keeps 15 significant decimal digits.
+_MAX_DIGITS = 15
+# Design limit: with an exponent of two digits, such a number neither overflows nor becomes 0.
+_MAX_CHARACTERS = 64
 
 _QUANTITY = re.compile(r"((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]{1,2})?)\s*(\D*)")
-_MISWRITTEN_NUMBERS = {
+# Pattern -> why text that matches it is refused.
+_MALFORMED_NUMBERS = {
     r"\d\s*,|,\s*\d": "has a comma, which could mark decimals or thousands; "
     "use a point for decimals and nothing for thousands",
     r"\d[\s_'’]+\d|\d\.\d+\.\d": "has separators among its digits; leave them out",
@@ -30,15 +32,20 @@ _POINT_FOR_THOUSANDS = {
 }
 
 
-class _Kind(NamedTuple):
-    """`units` gives each lower-case unit's size, and `ambiguities` the cause for each pattern."""
+class _Dimension(NamedTuple):
+    """How one kind of quantity is written.
+
+    Attributes:
+        units: By lower-case unit, its size in the base unit: kbit/s, ms, a fraction or percent.
+        ambiguities: By pattern, why text that matches it is refused.
+    """
 
     example: str
     units: Mapping[str, Decimal]
     ambiguities: Mapping[str, str]
 
 
-_RATE = _Kind(
+_RATE = _Dimension(
     "20Mbps",
     {
         f"{prefix}{unit}": Decimal(1000) ** power
@@ -53,7 +60,7 @@ _RATE = _Kind(
         "thousands; leave it out for thousands, or add a 0 at the end for decimals",
     },
 )
-_TIME = _Kind(
+_TIME = _Dimension(
     "20ms",
     {
         unit: Decimal(size)
@@ -67,21 +74,19 @@ _TIME = _Kind(
     },
     {r"[0-9.]\s*[mM]$": "could mean minutes or milliseconds", **_POINT_FOR_THOUSANDS},
 )
-_SHARE = _Kind("99%", {"%": Decimal("0.01"), "": Decimal(1)}, {})
-_PERCENT = _Kind("20%", {"%": Decimal(1)}, {})
+_SHARE = _Dimension("99%", {"%": Decimal("0.01"), "": Decimal(1)}, {})
+_PERCENT = _Dimension("20%", {"%": Decimal(1)}, {})
 
 
-def _read(field: str, text: str, kind: _Kind) -> Decimal:
+def _parse(field: str, text: str, dimension: _Dimension) -> Decimal:
     def refuse(cause: str) -> NoReturn:
-        shown = repr(text[:_MOST_CHARACTERS])
-        raise InputError(
-            f"{field} takes a number and its unit, such as {kind.example}, not {shown}: it {cause}"
-        )
+        expected = f"{field} takes a number and its unit, such as {dimension.example}"
+        raise InputError(f"{expected}, not {text[:_MAX_CHARACTERS]!r}: it {cause}")
 
     text = text.strip()
-    if len(text) > _MOST_CHARACTERS:
-        refuse(f"is longer than {_MOST_CHARACTERS} characters")
-    for pattern, cause in {**_MISWRITTEN_NUMBERS, **kind.ambiguities}.items():
+    if len(text) > _MAX_CHARACTERS:
+        refuse(f"is longer than {_MAX_CHARACTERS} characters")
+    for pattern, cause in {**_MALFORMED_NUMBERS, **dimension.ambiguities}.items():
         if re.search(pattern, text):
             refuse(cause)
     if not (match := _QUANTITY.fullmatch(text)):
@@ -89,15 +94,15 @@ def _read(field: str, text: str, kind: _Kind) -> Decimal:
     number, written = match.groups()
     # A capital mu looks like the M of mega, and must not become micro.
     unit = written.lower() if written.isascii() else written
-    if unit not in kind.units:
+    if unit not in dimension.units:
         refuse(f"has the unknown unit {written!r}" if unit else "has no unit")
-    if len("".join(map(str, Decimal(number).as_tuple().digits)).rstrip("0")) > _MOST_DIGITS:
-        refuse(f"has more than {_MOST_DIGITS} significant digits")
-    return Decimal(number) * kind.units[unit]
+    if len("".join(map(str, Decimal(number).as_tuple().digits)).rstrip("0")) > _MAX_DIGITS:
+        refuse(f"has more than {_MAX_DIGITS} significant digits")
+    return Decimal(number) * dimension.units[unit]
 
 
 def labelled(field: str, text: str, unit: str) -> str:
-    """Give a bare number the unit that its field's label shows."""
+    """Append `unit`, which a form field's label shows, if `text` is a bare number."""
     if not ((match := _QUANTITY.fullmatch(text.strip())) and not match[2]):
         return text
     if unit == "%" and Decimal(match[1]) <= 1:
@@ -106,16 +111,18 @@ def labelled(field: str, text: str, unit: str) -> str:
 
 
 def kbps(field: str, text: str) -> float:
-    return float(_read(field, text, _RATE))
+    """Parse a bit rate, in kbit/s. Prefixes are decimal: 1 Mbps is 1,000 kbit/s."""
+    return float(_parse(field, text, _RATE))
 
 
 def milliseconds(field: str, text: str) -> float:
-    return float(_read(field, text, _TIME))
+    """Parse a duration, in ms."""
+    return float(_parse(field, text, _TIME))
 
 
 def share(field: str, text: str) -> float:
-    """Read 99% or 0.99, as 0.99."""
-    value = _read(field, text, _SHARE)
+    """Parse 99% or 0.99 as 0.99. The result is above 0 and at most 1."""
+    value = _parse(field, text, _SHARE)
     if value >= 1 and "%" not in text:
         raise InputError(
             f"{field}: {text!r} could be a fraction or a percentage; "
@@ -127,8 +134,11 @@ def share(field: str, text: str) -> float:
 
 
 def percent_decimals(share: float, *limits: float) -> int:
-    """Return how many decimals, from 1, keep a share in percent on its side of 0, 1 and limits."""
-    for decimals in range(1, _MOST_DIGITS):
+    """Return how many decimals, at least 1, to show `share` with as a percentage.
+
+    Rounding to that many moves it neither onto nor across 0, 1 or any of `limits`.
+    """
+    for decimals in range(1, _MAX_DIGITS):
         shown = round(share, decimals + 2)
         if all((shown > b, shown < b) == (share > b, share < b) for b in (0, 1, *limits)):
             break
@@ -136,11 +146,13 @@ def percent_decimals(share: float, *limits: float) -> int:
 
 
 def percent(share: float, *limits: float) -> str:
+    """Format a fraction as a percentage, with `percent_decimals` decimals."""
     return f"{share:.{percent_decimals(share, *limits)}%}"
 
 
 def whole_percent(field: str, text: str) -> int:
-    value = _read(field, text, _PERCENT)
+    """Parse a whole percentage from 0% to 100%: 20% is 20."""
+    value = _parse(field, text, _PERCENT)
     if value != int(value) or value > 100:
         raise InputError(f"{field} must be a whole percentage up to 100%, not {text!r}")
     return int(value)

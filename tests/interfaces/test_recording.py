@@ -13,7 +13,7 @@ from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.signals.rounds import signal_space
 from tandem_ric.core.slicing.rules import PriorityRule
 from tandem_ric.errors import InputError
-from tandem_ric.interfaces.recording import MOST_WAITING_PARTS, Recorder, read_recording, recorded
+from tandem_ric.interfaces.recording import MAX_QUEUED_PARTS, Recorder, read_recording, recorded
 from tandem_ric.lab.simulation import Simulation
 from tandem_ric.scenario.spec import load_scenario
 from tandem_ric.scenario.world import World
@@ -62,7 +62,7 @@ def test_a_stuck_disk_costs_parts_and_holds_up_no_tick(simulation, tmp_path, mon
     recorder = Recorder(tmp_path)
     recording = recorder.begin(simulation.controller)
 
-    for _ in range(MOST_WAITING_PARTS + 3):
+    for _ in range(MAX_QUEUED_PARTS + 3):
         simulation.tick()
         recording.after_tick()
         recording.flush()
@@ -70,7 +70,7 @@ def test_a_stuck_disk_costs_parts_and_holds_up_no_tick(simulation, tmp_path, mon
     recorder.close()
 
     assert recorder.lost_ticks == 3
-    assert len(read_recording(recording.folder)[1]["tick"]) == MOST_WAITING_PARTS
+    assert len(read_recording(recording.folder)[1]["tick"]) == MAX_QUEUED_PARTS
 
 
 def test_a_run_that_could_not_be_written_is_an_error(simulation, tmp_path):

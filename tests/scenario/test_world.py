@@ -45,7 +45,7 @@ def test_without_a_load_traffic_is_as_logged_and_small_slices_are_poisson():
     np.testing.assert_allclose([kbps[18:24].mean(), kbps[24:].mean()], [10, 30], rtol=0.05)
 
 
-def test_each_slice_plays_its_own_applications_traces():
+def test_each_slice_replays_its_own_applications_traces():
     traces = [steady(1, "video"), steady(2, "download"), steady(3, "urllc"), steady(4, "mtc")]
     world = World(DEFAULT.model_copy(update={"load": None}), traces, seed=0)
 

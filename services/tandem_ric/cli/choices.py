@@ -1,4 +1,4 @@
-"""From names and numbers on the command line to the objects that they stand for."""
+"""Convert the values of command-line flags into objects, or raise `InputError`."""
 
 import math
 from collections.abc import Callable
@@ -27,6 +27,7 @@ def oracle_named(name: str) -> Oracle:
 
 
 def model_at(path: Path | None) -> Model:
+    """Load the slicing model at `path`, or the shipped one if that is None."""
     try:
         return Model.from_bytes(path.read_bytes() if path else shipped_model())
     except InputError as error:
@@ -34,11 +35,12 @@ def model_at(path: Path | None) -> Model:
 
 
 def speed_of(text: str) -> float:
+    """Parse `--speed` as a multiple of real time; "max" is infinite."""
     try:
         speed = math.inf if text.lower() == "max" else float(text.lower().removesuffix("x"))
     except ValueError:
         speed = math.nan
-    if not speed >= 0.001:
+    if not speed >= 0.001:  # design limit: a default tick then takes 100 s
         raise InputError(f"--speed must be a number from 0.001 up, or 'max', not {text!r}")
     return speed
 

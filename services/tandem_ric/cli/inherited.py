@@ -1,4 +1,7 @@
-"""What a run of `tandem up` takes over from earlier runs, as its services report it."""
+"""The stored state that a run of `tandem up` inherits from earlier runs.
+
+That is learner state, operators' overrides (under the key "orders"), policies and the active model.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
@@ -14,7 +17,8 @@ PolicyIds = list[tuple[str, str]]  # of the type, and of the policy
 # What the emulator's `/v1/run` says of the SLAs that it could not set, and those that it removed.
 SLA_CHANGES = ("displaced_slas", "removed_slas")
 _NOT_APPLICABLE = ("SCOPE_NOT_APPLICABLE", "STATEMENT_NOT_APPLICABLE")
-_MOST_NAMED = 5
+# Chosen to keep each entry to about a line.
+_MAX_NAMES_SHOWN = 5
 
 
 def stored_policies(xapp: A1Client, node_id: str) -> PolicyIds:
@@ -51,7 +55,7 @@ def find_inherited(
     learner = {"cells": len(learned), "rounds": max(learned, default=0)}
     kinds = {
         "learner": learned and learner | {"same_scenario": None if is_first_use else True},
-        "orders": [order for cell in cells if (order := _order(cell))],
+        "orders": [override for cell in cells if (override := _override(cell))],
         "policies": list(_policies(xapp, policy_ids, no_ric)),
         **{kind: run[kind] for kind in SLA_CHANGES},
         "model": _model(xapp),
@@ -59,12 +63,13 @@ def find_inherited(
     return {kind: found for kind, found in kinds.items() if found}
 
 
-def _order(cell: Json) -> Json | None:
-    order = {"cell": cell["cell"], "mode": cell["mode"]}
+def _override(cell: Json) -> Json | None:
+    """Return an operator's pause, pin or level range for a cell, or None if it has none."""
+    override = {"cell": cell["cell"], "mode": cell["mode"]}
     if cell["mode"] != "learning":
-        return order | {"levels": cell["levels"]}
+        return override | {"levels": cell["levels"]}
     if cell["lowest"] != [0, 0] or cell["highest"] != [cell["num_levels"] - 1] * 2:
-        return order | {"lowest": cell["lowest"], "highest": cell["highest"]}
+        return override | {"lowest": cell["lowest"], "highest": cell["highest"]}
     return None
 
 
@@ -101,15 +106,15 @@ def _model(xapp: A1Client) -> Json | None:
     return {key: release[key] for key in ("version", "sha256", "published_at")}
 
 
-def _some(names: Sequence[object]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(map(str, names[:_MOST_NAMED])) + more
+def _abbreviated(names: Sequence[object]) -> str:
+    more = f" and {len(names) - _MAX_NAMES_SHOWN} more" if len(names) > _MAX_NAMES_SHOWN else ""
+    return ", ".join(map(str, names[:_MAX_NAMES_SHOWN])) + more
 
 
-def _order_in_words(order: Json) -> str:
-    if order["mode"] == "learning":
-        return f"kept to levels {order['lowest']} to {order['highest']}"
-    return f"pinned to levels {order['levels']}" if order["mode"] == "pinned" else "paused"
+def _describe_override(override: Json) -> str:
+    if override["mode"] == "learning":
+        return f"kept to levels {override['lowest']} to {override['highest']}"
+    return f"pinned to levels {override['levels']}" if override["mode"] == "pinned" else "paused"
 
 
 def heading_lines(inherited: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -117,16 +122,17 @@ def heading_lines(inherited: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if learner := inherited.get("learner"):
         origin = "this scenario" if learner["same_scenario"] else "a run that recorded no scenario"
         yield "learner", f"resumes after {learner['rounds']} rounds of {origin}"
-    orders = sorted(inherited.get("orders", ()), key=_order_in_words)
-    for words, alike in groupby(orders, _order_in_words):
-        cells = [order["cell"] for order in alike]
-        yield "orders", f"inherited: cell{'s' * (len(cells) > 1)} {_some(cells)} {words}"
-    for applied, words in ((True, "applied"), (False, "not applicable")):
+    overrides = sorted(inherited.get("orders", ()), key=_describe_override)
+    for text, group in groupby(overrides, _describe_override):
+        cells = [override["cell"] for override in group]
+        yield "orders", f"inherited: cell{'s' * (len(cells) > 1)} {_abbreviated(cells)} {text}"
+    for applied, text in ((True, "applied"), (False, "not applicable")):
         if ids := [p["id"] for p in inherited.get("policies", ()) if p["applied"] == applied]:
-            yield "policies", f"inherited and {words}: {_some(ids)} (see `tandem policy list`)"
+            names = _abbreviated(ids)
+            yield "policies", f"inherited and {text}: {names} (see `tandem policy list`)"
     for sla in inherited.get("displaced_slas", ()):
         yield "SLAs", f"the scenario's {sla['id']} is not set: {sla['explanation']}"
     if ids := [sla["id"] for sla in inherited.get("removed_slas", ())]:
-        yield "SLAs", f"removed, to make way for this scenario's: {_some(ids)}"
+        yield "SLAs", f"removed, to make way for this scenario's: {_abbreviated(ids)}"
     if model := inherited.get("model"):
         yield "model", f"inherited: model {model['version']} is active (see `tandem model list`)"

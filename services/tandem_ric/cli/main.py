@@ -1,4 +1,4 @@
-"""The `tandem` command."""
+"""The entry point of the `tandem` command, where every command is registered."""
 
 import os
 import sys
@@ -56,7 +56,7 @@ def _options(
 
 
 def main() -> None:
-    # Matrices here are small, and BLAS threads would only fight the other services for cores.
+    # Matrices here are small, and BLAS threads would only compete with the other services.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:

@@ -108,16 +108,18 @@ Record = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object on standard output.")]
 
 DEFAULT_STATE_DIR = Path(".tandem")
+# The default port of `tandem xapp`, which is also the xApp's under `tandem up`.
 DEFAULT_XAPP_URL = "http://127.0.0.1:8081"
 LOOPBACK = "127.0.0.1"
+# The `--slicer` with which the node gets no controls, and schedules by itself.
 NO_RIC = "none"
 
-# A module that shows each extra is installed.
+# Extra -> a module whose presence shows that it is installed.
 _EXTRAS = {"lab": "matplotlib", "train": "torch"}
 
 
 def signals_beside(slicer: str, given: str | None = None) -> str:
-    """Return the learner's name. No RIC sends no signal, unless one is asked for."""
+    """Return the signal learner's name: `given`, or else "off" with no RIC and "olas" with one."""
     return given or ("off" if slicer == NO_RIC else "olas")
 
 
@@ -127,6 +129,7 @@ def require_extra(name: str) -> None:
 
 
 def read_traces(path: Path | None, seed: int, columns: list[str] | None = None) -> TraceSet:
+    """Read the logs at `path`, or generate traces from `seed` if there is no path."""
     from tandem_ric.traces import load_traces, synthetic_traces
     from tandem_ric.traces.formats import parse_mapping
 

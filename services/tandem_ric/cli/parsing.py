@@ -1,4 +1,4 @@
-"""The rule that an option with one value is given once."""
+"""Refuse a single-valued option that is given more than once."""
 
 from collections import Counter
 from typing import Any
@@ -23,7 +23,7 @@ def _has_one_value(option: TyperOption) -> bool:
 
 
 def refuse_repeated_options(app: typer.Typer) -> None:
-    """Apply the rule to every command under `app`. Typer would keep the last value in silence."""
+    """Add the check to every command under `app`. Typer would silently keep the last value."""
     for command in app.registered_commands:
         command.cls = _Command
     for group in app.registered_groups:

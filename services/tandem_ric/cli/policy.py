@@ -16,7 +16,7 @@ app = typer.Typer(help="Set, list, show and delete policies.", no_args_is_help=T
 Name = Annotated[str, typer.Argument(help="The policy's id.")]
 
 
-def _text(metavar: str, explanation: str, *names: str) -> Any:
+def _flag(metavar: str, explanation: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=explanation)
 
 
@@ -43,7 +43,7 @@ def _describe(a1: A1Client, type_id: str, name: str) -> dict[str, Any]:
     return {"id": name, "type": type_id, **status}
 
 
-def _line(entry: dict[str, Any]) -> str:
+def _status_line(entry: dict[str, Any]) -> str:
     name = entry["id"] if entry["id"].isprintable() else repr(entry["id"])
     line = f"{name}  {entry['type']}  {entry['enforceStatus']}: {entry['explanation']}"
     if fulfilment := entry.get("fulfilment"):
@@ -56,22 +56,22 @@ def set_policy(
     name: Name,
     slice_name: Annotated[
         str | None,
-        _text("NAME", "A slice's name, or SST or SST-SD. By default, the id.", "--slice"),
+        _flag("NAME", "A slice's name, or SST or SST-SD. By default, the id.", "--slice"),
     ] = None,
-    min_rate: Annotated[str | None, _text("RATE", "In each cell, such as 20Mbps.")] = None,
-    max_delay: Annotated[str | None, _text("TIME", "Such as 20ms.")] = None,
+    min_rate: Annotated[str | None, _flag("RATE", "In each cell, such as 20Mbps.")] = None,
+    max_delay: Annotated[str | None, _flag("TIME", "Such as 20ms.")] = None,
     probability: Annotated[
-        str | None, _text("SHARE", "Of windows; 95% by default.", "--for")
+        str | None, _flag("SHARE", "Of windows; 95% by default.", "--for")
     ] = None,
-    window: Annotated[str | None, _text("TIME", "1s by default.")] = None,
+    window: Annotated[str | None, _flag("TIME", "1s by default.")] = None,
     priority: Annotated[int | None, typer.Option(help="Smaller is served first; 100.")] = None,
-    max_rate: Annotated[str | None, _text("RATE", "For the slice, over all its cells.")] = None,
-    max_ue_rate: Annotated[str | None, _text("RATE", "For each UE.")] = None,
-    dedicated_prbs: Annotated[str | None, _text("SHARE", "Never lent out, such as 10%.")] = None,
-    min_prbs: Annotated[str | None, _text("SHARE", "Lent out while idle.")] = None,
-    max_prbs: Annotated[str | None, _text("SHARE", "Never exceeded.")] = None,
+    max_rate: Annotated[str | None, _flag("RATE", "For the slice, over all its cells.")] = None,
+    max_ue_rate: Annotated[str | None, _flag("RATE", "For each UE.")] = None,
+    dedicated_prbs: Annotated[str | None, _flag("SHARE", "Never lent out, such as 10%.")] = None,
+    min_prbs: Annotated[str | None, _flag("SHARE", "Lent out while idle.")] = None,
+    max_prbs: Annotated[str | None, _flag("SHARE", "Never exceeded.")] = None,
     scheduler: Annotated[
-        str | None, _text("NAME", "round-robin, water-filling, proportional-fair or proportional.")
+        str | None, _flag("NAME", "round-robin, water-filling, proportional-fair or proportional.")
     ] = None,
     uplink: Annotated[bool, typer.Option("--uplink", help="Instead of the downlink.")] = False,
     cells: Annotated[
@@ -106,7 +106,7 @@ def set_policy(
     client = _client(a1)
     type_id, body = flags.policy(lambda: find_scope(client, slice_name or name, cells or []))
     status = put_policy(client, type_id, name, body)
-    typer.echo(_line({"id": name, "type": type_id, **status}))
+    typer.echo(_status_line({"id": name, "type": type_id, **status}))
 
 
 @app.command("list")
@@ -116,7 +116,7 @@ def list_policies(a1: XappUrl = DEFAULT_XAPP_URL, as_json: AsJson = False) -> No
     entries = [
         _describe(client, t, name) for t in client.type_ids() for name in client.policy_ids(t)
     ]
-    lines = "\n".join(map(_line, entries)) or "no policies"
+    lines = "\n".join(map(_status_line, entries)) or "no policies"
     typer.echo(json.dumps({"policies": entries}) if as_json else lines)
 
 
@@ -133,7 +133,7 @@ def show(name: Name, a1: XappUrl = DEFAULT_XAPP_URL) -> None:
 def delete(
     name: Name,
     type_id: Annotated[
-        str | None, _text("TYPE", "Needed if policies of several types have this id.", "--type")
+        str | None, _flag("TYPE", "Needed if policies of several types have this id.", "--type")
     ] = None,
     a1: XappUrl = DEFAULT_XAPP_URL,
 ) -> None:

@@ -1,4 +1,4 @@
-"""From the flags of `tandem policy set` to an A1 policy."""
+"""Build an A1 policy from the flags of `tandem policy set`."""
 
 import re
 from collections.abc import Callable
@@ -37,16 +37,16 @@ def find_scope(a1: A1Client, name: str, cells: list[int]) -> Scope:
         raise InputError(
             "no node is connected, so slices cannot be looked up; PUT the policy over A1"
         )
-    named = [(node, s) for node in nodes for s in node["slices"] if s["name"] == name]
-    if not named and (code := re.fullmatch(r"([0-9]{1,3})(?:-([0-9a-f]{6}))?", name.lower())):
-        named = [(node, {"sst": int(code[1]), "sd": code[2]}) for node in nodes]
-    if not named:
+    matches = [(node, s) for node in nodes for s in node["slices"] if s["name"] == name]
+    if not matches and (code := re.fullmatch(r"([0-9]{1,3})(?:-([0-9a-f]{6}))?", name.lower())):
+        matches = [(node, {"sst": int(code[1]), "sd": code[2]}) for node in nodes]
+    if not matches:
         check_choice("slice", name, sorted({s["name"] for node in nodes for s in node["slices"]}))
-    slice_ids = {SliceId(Plmn(node["mcc"], node["mnc"]), s["sst"], s["sd"]) for node, s in named}
+    slice_ids = {SliceId(Plmn(node["mcc"], node["mnc"]), s["sst"], s["sd"]) for node, s in matches}
     if len(slice_ids) > 1:
         raise InputError(f"{name!r} names several slices: {'; '.join(sorted(map(str, slice_ids)))}")
     (slice_id,) = slice_ids
-    rats = {cell: node["rat"] for node, _ in named for cell in node["cells"]}
+    rats = {cell: node["rat"] for node, _ in matches for cell in node["cells"]}
     if unknown := set(cells) - rats.keys():
         raise InputError(f"--cell: no connected node has slice {name!r} in cell {min(unknown)}")
     return Scope(slice_id, frozenset(CellId(slice_id.plmn, rats[c], c) for c in cells) or None)
@@ -61,8 +61,8 @@ class PolicyFlags:
     limits: dict[str, Any]
     allocation: dict[str, Any]
 
-    def policy(self, find: Callable[[], Scope]) -> tuple[str, dict[str, Any]]:
-        """Return the policy's type and body."""
+    def policy(self, get_scope: Callable[[], Scope]) -> tuple[str, dict[str, Any]]:
+        """Return the policy's type id and body. `get_scope` is called once the flags are valid."""
         sla, limits, allocation = map(self._terms, (self.sla, self.limits, self.allocation))
         if sum(map(bool, (sla, limits, allocation))) != 1:
             raise InputError(
@@ -71,7 +71,7 @@ class PolicyFlags:
             )
         if sla and ("minRateKbps" in sla) == ("maxDelayMs" in sla):
             raise InputError("an SLA takes either --min-rate or --max-delay")
-        scope = scope_json(find())
+        scope = scope_json(get_scope())
         direction = {"direction": "uplink" if self.uplink else "downlink"}
         if sla:
             return TAIL_SLA, {"scope": scope, "sla": direction | sla}
@@ -81,6 +81,6 @@ class PolicyFlags:
         return SLA_TARGET, body | ({"sliceSlaResources": scope} if scope else {})
 
     def _terms(self, flags: dict[str, Any]) -> dict[str, Any]:
-        way = "Ul" if self.uplink else "Dl"
+        direction = "Ul" if self.uplink else "Dl"
         given = ((flag, text, *_FLAGS[flag]) for flag, text in flags.items() if text is not None)
-        return {key.format(way): read(flag, text) for flag, text, key, read in given}
+        return {key.format(direction): read(flag, text) for flag, text, key, read in given}

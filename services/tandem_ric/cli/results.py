@@ -1,4 +1,4 @@
-"""Printing a run's results, as JSON or for people."""
+"""Print a run's results, as JSON or as a table."""
 
 import json
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from rich.text import Text
 from tandem_ric.quantities import percent
 
 
-def number(value: float | None, form: str) -> str:
+def format_number(value: float | None, form: str) -> str:
     return "–" if value is None else format(value, form)
 
 
@@ -21,11 +21,11 @@ def _factor(value: float) -> str:
 
 
 def _sla(sla: Mapping[str, Any]) -> Text:
-    way = "DL" if sla["direction"] == "downlink" else "UL"
+    direction = "DL" if sla["direction"] == "downlink" else "UL"
     is_delay = sla["metric"] == "delay"
     bound = f"≤ {sla['threshold']:g} ms" if is_delay else f"≥ {sla['threshold'] / 1000:.3g} Mbit/s"
     attained, target = sla["attained"], sla["target"]
-    terms, goal = f"{way} {bound}{' in all' * sla['summed']}", f"{100 * target:.10g}%"
+    terms, goal = f"{direction} {bound}{' in all' * sla['summed']}", f"{100 * target:.10g}%"
     if attained is None:
         return Text(f"{terms}: unknown, of {goal}")
     text = f"{terms}: {percent(attained, target)} of {goal}"
@@ -36,10 +36,11 @@ def _sla(sla: Mapping[str, Any]) -> Text:
 
 
 def _mbps(kbps: float | None) -> str:
-    return number(kbps and kbps / 1000, ".2f")
+    return format_number(kbps and kbps / 1000, ".2f")
 
 
 def heading(run: Mapping[str, Any]) -> Text:
+    """Return the line that names a run's scenario, size and traffic."""
     source = "synthetic traffic" if run["traces"] == "synthetic" else f"traces from {run['traces']}"
     scale = run["traffic_scale"]
     scaled = f", scaled ×{_factor(scale['downlink'])} down and ×{_factor(scale['uplink'])} up"
@@ -59,13 +60,13 @@ def results_table(results: Mapping[str, Any]) -> Group:
             Text(row["name"]),
             _mbps(row["dl_kbps"]),
             _mbps(row["ul_kbps"]),
-            number(row["dl_delay_ms"], ".0f"),
+            format_number(row["dl_delay_ms"], ".0f"),
             Text("\n").join(map(_sla, row["slas"])) or "none",
         )
     line = (
-        f"{results['rounds']} rounds, mean score {number(results['mean_utility'], '.3f')}, "
-        f"demand {number(results['dl_load'], '.2f')}× capacity down "
-        f"and {number(results['ul_load'], '.2f')}× up"
+        f"{results['rounds']} rounds, mean score {format_number(results['mean_utility'], '.3f')}, "
+        f"demand {format_number(results['dl_load'], '.2f')}× capacity down "
+        f"and {format_number(results['ul_load'], '.2f')}× up"
     )
     if results["guard_share"]:
         line += f", guard on in {percent(results['guard_share'])} of ticks"

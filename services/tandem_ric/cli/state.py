@@ -18,12 +18,12 @@ def export_state(
     state_dir: StateDir = DEFAULT_STATE_DIR,
 ) -> None:
     """Save everything to a file. The services may keep running."""
-    from tandem_ric.interfaces.sdl import opened_once, sqlite_path
+    from tandem_ric.interfaces.sdl import command_sdl, sqlite_path
     from tandem_ric.interfaces.sdl.archive import export_to
 
     if (path := sqlite_path(sdl, state_dir)) and not path.exists():
         raise InputError(f"{path}: there is no state here; see --state-dir and --sdl")
-    with opened_once(sdl, state_dir, for_export=True) as store:
+    with command_sdl(sdl, state_dir, for_export=True) as store:
         typer.echo(f"exported {export_to(file, store)} keys to {file}")
 
 
@@ -34,9 +34,9 @@ def import_state(
     state_dir: StateDir = DEFAULT_STATE_DIR,
 ) -> None:
     """Load an export into an SDL that holds nothing else."""
-    from tandem_ric.interfaces.sdl import opened_once
+    from tandem_ric.interfaces.sdl import command_sdl
     from tandem_ric.interfaces.sdl.archive import import_into, read_archive
 
     contents = read_archive(file)
-    with opened_once(sdl, state_dir) as store:
+    with command_sdl(sdl, state_dir) as store:
         typer.echo(f"imported {import_into(store, contents)} keys from {file}")

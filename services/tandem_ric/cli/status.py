@@ -10,27 +10,31 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from tandem_ric.cli.results import number, results_table
+from tandem_ric.cli.results import format_number, results_table
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.http.client import ServiceClient
 
-_REDRAW_S, _LINE_S = 1.0, 5.0
+# Chosen: once per default round on a terminal, and less often in a log, to keep it short.
+_REDRAW_PERIOD_S, _LINE_PERIOD_S = 1.0, 5.0
 
 
-def _beliefs(cell: Mapping[str, Any]) -> list[Text]:
-    """Show what each level is thought to add to the score, with the chosen one marked."""
+def _gains(cell: Mapping[str, Any]) -> list[Text]:
+    """Show each signal level's estimated gain in score, with the chosen level marked."""
     lines = []
-    for (way, belief), chosen in zip((cell["beliefs"] or {}).items(), cell["levels"], strict=False):
-        line = Text(f"  {way:<9}", "dim")
-        for level, gain in enumerate(belief["mean"][:8]):
+    beliefs = cell["beliefs"] or {}
+    for (direction, belief), chosen in zip(beliefs.items(), cell["levels"], strict=False):
+        line = Text(f"  {direction:<9}", "dim")
+        for level, gain in enumerate(belief["mean"][:8]):  # about a terminal's width
             style = "not dim bold reverse" if level == chosen else "not dim"
-            line.append(f" {level}: {number(gain, '+.2f')} ", style)
+            line.append(f" {level}: {format_number(gain, '+.2f')} ", style)
         lines.append(line)
     title = f"cell {cell['cell']}: gain by signal level, after {cell['rounds']} rounds of learning"
     return [Text(title), *lines] if lines else []
 
 
-class Status:
+class LiveStatus:
+    """Polls the xApp and the rApp, and shows the node's results so far."""
+
     def __init__(
         self, console: Console, clients: Mapping[str, ServiceClient], node_id: str
     ) -> None:
@@ -39,7 +43,7 @@ class Status:
         self._live = Live(
             console=console, transient=True, auto_refresh=False, redirect_stderr=sys.stderr.isatty()
         )
-        self._period_s = _REDRAW_S if console.is_terminal else _LINE_S
+        self._period_s = _REDRAW_PERIOD_S if console.is_terminal else _LINE_PERIOD_S
         self._due_s = time.monotonic() + self._period_s
         self._first_cell: int | None = None
 
@@ -60,9 +64,9 @@ class Status:
                 self._first_cell = self._xapp.call("GET", self._node)["cells"][0]
             cell = self._rapp.call("GET", f"{self._node}/cells/{self._first_cell}")
             if self._console.is_terminal:
-                self._live.update(Group("", results_table(summary), *_beliefs(cell)), refresh=True)
+                self._live.update(Group("", results_table(summary), *_gains(cell)), refresh=True)
             else:
-                score = number(summary["mean_utility"], ".3f")
+                score = format_number(summary["mean_utility"], ".3f")
                 self._console.print(
                     f"round {summary['rounds']}: mean score {score}, "
                     f"signal {cell['levels']}, {cell['rounds']} rounds learned",

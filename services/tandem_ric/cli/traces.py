@@ -1,7 +1,4 @@
-"""`tandem traces`: inspect logs and fetch public sets.
-
-Commands import what they need when they run, so that `tandem --help` stays quick.
-"""
+"""`tandem traces`: inspect logs and fetch public data sets."""
 
 import json
 from collections import defaultdict
@@ -15,6 +12,7 @@ from tandem_ric.cli.options import AsJson, Columns, read_traces, require_extra
 
 app = typer.Typer(help="Inspect traffic traces and fetch public ones.", no_args_is_help=True)
 
+# Chosen to keep the report on one screen; `--json` lists all.
 _MAX_REASONS_SHOWN = 8
 
 

@@ -36,8 +36,8 @@ def up(
     as_json: options.AsJson = False,
 ) -> None:
     """Run the rApp, the xApp and the emulator, until Ctrl-C."""
-    from tandem_ric.cli.plan import Plan
-    from tandem_ric.cli.supervisor import run_loop
+    from tandem_ric.cli.launch import LaunchConfig
+    from tandem_ric.cli.supervisor import run_services
 
     flags: dict[str, dict[str, object]] = {
         "rapp": {"signals": options.signals_beside(slicer, signals), "seed": seed},
@@ -52,4 +52,4 @@ def up(
             "ticks": ticks,
         },
     }
-    run_loop(Plan(scenario, flags, sdl, state_dir, host, port), as_json)
+    run_services(LaunchConfig(scenario, flags, sdl, state_dir, host, port), as_json)

@@ -1,4 +1,4 @@
-"""The emulator's clock: steps the world, reports each tick over E2, and keeps the pace."""
+"""The emulator's main loop: step the node at the set speed, and report each tick over E2."""
 
 import logging
 import math
@@ -16,18 +16,21 @@ log = logging.getLogger(__name__)
 
 TICKS = Counter("tandem_emulator_ticks", "Ticks emulated.")
 LOCAL_TICKS = Counter("tandem_emulator_local_ticks", "Ticks scheduled with no control in force.")
-TIME_OUTS = Counter("tandem_emulator_timeouts", "Waits that were given up.", ["awaited"])
+TIMEOUTS = Counter("tandem_emulator_timeouts", "Waits that were given up.", ["awaited"])
 ROUND_TRIP = Histogram(
     "tandem_emulator_control_seconds",
     "From an indication sent to its control applied.",
     buckets=LATENCY_BUCKETS_S,
 )
 
-_CONNECT_S = 5.0
-_WAIT_S = 2.0
-_SLICE_S = 0.1  # the longest that a wait goes without looking whether to stop
-# After a longer stall the schedule starts afresh, instead of racing to catch up.
-_MOST_BEHIND_S = 0.5
+# Chosen: time for an xApp that was started together with the emulator to listen.
+_CONNECT_TIMEOUT_S = 5.0
+# For a control or a signal. Chosen: twice the longest tick.
+_REPLY_TIMEOUT_S = 2.0
+# How often a wait checks whether to stop. Chosen so that Ctrl-C feels immediate.
+_STOP_POLL_S = 0.1
+# Lag beyond this is not caught up. Chosen: it bounds a burst to five default ticks in real time.
+_MAX_LAG_S = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,12 +54,13 @@ class RunConfig:
 
 
 class Runner:
-    """Faster than real time, it waits for each control and signal, so the run is repeatable.
+    """Runs the ticks of one emulation.
 
-    A peer that lets a wait time out is not waited for again until it is heard from.
+    Faster than real time, it runs in lockstep: it waits for each control and signal, so that the
+    run is repeatable. After a timeout it does not wait for that peer until the peer sends again.
 
     Attributes:
-        e2_dropped: Whether the connection that the run began with has ended.
+        e2_dropped: Whether the E2 connection that the run began with has ended.
     """
 
     def __init__(
@@ -68,6 +72,7 @@ class Runner:
         self.e2_dropped = False
 
     def run(self) -> None:
+        """Run until the configured end, or until `stop` is set."""
         cells, config, info = self._world.cells, self._config, self._world.node
         last_tick = config.planned_ticks(info.tick_s) or math.inf
         connections = self._node.num_connections
@@ -76,26 +81,26 @@ class Runner:
         while cells.tick < last_tick and not self._stop.is_set():
             round_number, tick_in_round = divmod(cells.tick, info.round_ticks)
             if tick_in_round == 0:
-                # A run that keeps its pace ends by its tick count, a moment after the clock.
+                # Checked once a round, so that a run on schedule ends by its tick count instead.
                 if time.monotonic() >= ends_at_s:
                     return
                 self._await_signal(round_number)
-            # With nobody to keep up with, "max" would only burn a core.
-            paced = self._expects_control and self._node.connected
-            period_s = info.tick_s / (config.speed if paced or config.speed < math.inf else 1)
-            due_s = max(due_s, time.monotonic() - _MOST_BEHIND_S) + period_s
+            # With no xApp to wait for, unlimited speed would only load a CPU: run in real time.
+            has_xapp = self._expects_control and self._node.connected
+            period_s = info.tick_s / (config.speed if has_xapp or config.speed < math.inf else 1)
+            due_s = max(due_s, time.monotonic() - _MAX_LAG_S) + period_s
             self._tick(due_s)
             while not self._stop.is_set() and (left_s := due_s - time.monotonic()) > 0:
-                self._node.wait(min(left_s, _SLICE_S))
+                self._node.wait(min(left_s, _STOP_POLL_S))
             if not self._node.connected or self._node.num_connections != connections:
                 self.e2_dropped = True
             if not self._node.connected:
                 self._node.wait(0)
 
     def connect(self) -> None:
-        """Give the xApp a moment, so that a run usually starts under control."""
-        deadline_s = time.monotonic() + _CONNECT_S
-        while not (self._node.wait_until_connected(_SLICE_S) or self._stop.is_set()):
+        """Wait briefly for the E2 connection, so that a run usually starts under RIC control."""
+        deadline_s = time.monotonic() + _CONNECT_TIMEOUT_S
+        while not (self._node.wait_until_connected(_STOP_POLL_S) or self._stop.is_set()):
             if time.monotonic() > deadline_s:
                 log.warning("no xApp yet; the cells schedule by themselves until one answers")
                 return
@@ -108,19 +113,19 @@ class Runner:
         sent_at_s = time.monotonic()
         if not self._node.report(indication):
             return
-        patient = self._in_lockstep and self._expects_control
-        timeout_s = _WAIT_S if patient else min(max(due_s - sent_at_s, 0.001), _WAIT_S)
-        self._expects_control = self._node.wait_for_control(timeout_s)
+        must_wait = self._in_lockstep and self._expects_control
+        timeout_s = math.inf if must_wait else max(due_s - sent_at_s, 0.001)
+        self._expects_control = self._node.wait_for_control(min(timeout_s, _REPLY_TIMEOUT_S))
         if self._expects_control:
             ROUND_TRIP.observe(time.monotonic() - sent_at_s)
         else:
-            TIME_OUTS.labels("control").inc()
+            TIMEOUTS.labels("control").inc()
 
     def _await_signal(self, round_number: int) -> None:
         if not (self._in_lockstep and self._expects_control and self._node.connected):
             return
         # A signal sent during the last round shows that the rApp is back.
         if self._expects_signal or self._node.wait_for_signal(round_number - 1, 0):
-            self._expects_signal = self._node.wait_for_signal(round_number, _WAIT_S)
+            self._expects_signal = self._node.wait_for_signal(round_number, _REPLY_TIMEOUT_S)
             if not self._expects_signal:
-                TIME_OUTS.labels("signal").inc()
+                TIMEOUTS.labels("signal").inc()

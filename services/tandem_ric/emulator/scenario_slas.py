@@ -1,4 +1,4 @@
-"""Posting a scenario's SLAs over A1, as an operator would."""
+"""Post a scenario's SLAs over A1, as `TANDEM_SliceTailSla` policies."""
 
 import logging
 from typing import Any
@@ -13,20 +13,23 @@ log = logging.getLogger(__name__)
 
 
 class ScenarioSlas:
-    """Replaces what earlier scenarios left on a node's cells, and remembers what that took."""
+    """Posts a scenario's SLAs in place of those that earlier scenarios left on the node's cells.
+
+    It records which of its own were refused, and which stored ones it removed.
+    """
 
     def __init__(self, a1: A1Client, world: World) -> None:
         self._a1, self._node = a1, world.node
         stem = f"{SCENARIO_PREFIX}{world.node.node_id}."
         self._wanted = {f"{stem}{n}": tail_sla_json(sla) for n, sla in enumerate(world.slas)}
-        self._displaced: dict[str, str] = {}
+        self._refused: dict[str, str] = {}
         self._removed: dict[str, str] = {}
         self.is_posted = False
 
     def report(self) -> dict[str, object]:
-        """Return what `/v1/run` says of the SLAs. Any thread may ask."""
+        """Return the SLA keys of `/v1/run`. Safe to call from any thread."""
         is_posted = self.is_posted
-        kinds = {"displaced_slas": self._displaced, "removed_slas": self._removed}
+        kinds = {"displaced_slas": self._refused, "removed_slas": self._removed}
         return {"slas_posted": is_posted} | {
             kind: [{"id": name, "explanation": why} for name, why in found.items()]
             if is_posted
@@ -51,12 +54,12 @@ class ScenarioSlas:
         for policy_id, policy in {name: self._get(name) for name in ids}.items():
             if is_scenario_sla_id(policy_id, self._node.node_id):
                 own[policy_id] = policy
-                if not self._lists_our_cells(policy):  # so it is no earlier form of ours
-                    self._note_removal(policy_id, "its id is kept for this scenario's own SLAs")
+                if not self._lists_our_cells(policy):  # so it is not an old version of ours
+                    self._record_removal(policy_id, "its id is kept for this scenario's own SLAs")
             elif self._lists_our_cells(policy):
-                self._note_removal(policy_id, "it was another scenario's, on this node's cells")
+                self._record_removal(policy_id, "it was another scenario's, on this node's cells")
                 self._a1.delete(TAIL_SLA, policy_id)
-        self._displaced = {}
+        self._refused = {}
         if own == self._wanted:
             return
         # A new id takes its siblings' place in the order of admission. If any of them stayed, an
@@ -70,8 +73,8 @@ class ScenarioSlas:
         cells = policy and SliceTailSla.model_validate(policy).scope.plain().cells
         return any(cell in self._node.cell_index for cell in cells or ())
 
-    def _note_removal(self, policy_id: str, why: str) -> None:
-        """Call it first, since a deletion that gets no answer may have happened."""
+    def _record_removal(self, policy_id: str, why: str) -> None:
+        """Call this before deleting, since a deletion that gets no answer may have happened."""
         log.info("removing the stored SLA %s: %s", policy_id, why)
         self._removed[policy_id] = why
 
@@ -91,4 +94,4 @@ class ScenarioSlas:
             raise
         except InputError as error:
             log.warning("the scenario's SLA %s was refused: %s", policy_id, error)
-            self._displaced[policy_id] = str(error)
+            self._refused[policy_id] = str(error)

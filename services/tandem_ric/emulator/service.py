@@ -1,4 +1,4 @@
-"""Wires the emulator together and runs it."""
+"""Start the emulator: its E2 connection, its main loop and its HTTP port."""
 
 import asyncio
 import copy
@@ -7,14 +7,16 @@ from collections.abc import Callable
 
 from tandem_ric.emulator.runner import RunConfig, Runner
 from tandem_ric.emulator.scenario_slas import ScenarioSlas
-from tandem_ric.emulator.supervision import Outcome, Supervision
+from tandem_ric.emulator.supervision import RunOutcome, Supervision
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.e2.node import E2Node
 from tandem_ric.interfaces.http.server import Endpoint, create_app, serve
 from tandem_ric.scenario.world import World
 
+# Between attempts to post the SLAs. Chosen: well within one default round.
 _RETRY_S = 0.25
-_LOOK_S = 0.02
+# Between checks for the supervisor's go-ahead. Chosen: too short to notice at start-up.
+_POLL_S = 0.02
 
 
 async def run_emulator(
@@ -22,14 +24,14 @@ async def run_emulator(
     addresses: tuple[str, str],
     world: World,
     config: RunConfig,
-    facts: dict[str, object],
+    metadata: dict[str, object],
     supervision: Supervision,
 ) -> None:
-    """Run until the pace says so, or a signal.
+    """Run until the end that `config` sets, or until SIGINT or SIGTERM.
 
     Args:
         addresses: The xApp's E2 address and A1 URL.
-        facts: What `/v1/run` says of this run.
+        metadata: The constant keys of `/v1/run`.
     """
     copy.deepcopy(world).step()  # compiles the kernels before any tick is timed
     e2_address, a1_url = addresses
@@ -45,32 +47,32 @@ async def run_emulator(
 
     @app.get("/v1/run")
     async def describe() -> dict[str, object]:
-        return facts | {"ticks": world.cells.tick} | slas.report()
+        return metadata | {"ticks": world.cells.tick} | slas.report()
 
     def post() -> bool:
         # Until the xApp has accepted this node, its cells and their SLAs may be another's.
         return node.connected and slas.post()
 
-    def keep_posting() -> None:
+    def retry_post() -> None:
         while not (stop.wait(_RETRY_S) or post()):
             pass
 
-    def await_permit(wait: Callable[[float], object]) -> None:
-        while not (stop.is_set() or supervision.permits.acquire(blocking=False)):
-            wait(_LOOK_S)
+    def wait_for_supervisor(wait: Callable[[float], object]) -> None:
+        while not (stop.is_set() or supervision.proceed.acquire(blocking=False)):
+            wait(_POLL_S)
 
     def emulate() -> None:
-        await_permit(stop.wait)
+        wait_for_supervisor(stop.wait)
         if stop.is_set():
             return
         with node:
             runner = Runner(world, node, config, stop)
             runner.connect()
             if not post():
-                threading.Thread(target=keep_posting, daemon=True).start()
-            await_permit(node.wait)
+                threading.Thread(target=retry_post, daemon=True).start()
+            wait_for_supervisor(node.wait)
             runner.run()
-            supervision.report(Outcome(ticks=world.cells.tick, e2_dropped=runner.e2_dropped))
+            supervision.report(RunOutcome(ticks=world.cells.tick, e2_dropped=runner.e2_dropped))
 
     try:
         await serve(app, endpoint, asyncio.to_thread(emulate))

@@ -1,4 +1,4 @@
-"""What passes between the emulator and the `tandem up` that started it, apart from HTTP."""
+"""Synchronisation between the emulator and the `tandem up` process that started it."""
 
 import os
 import threading
@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 
-class Outcome(BaseModel):
-    """How a run went, as only the node can know it.
+class RunOutcome(BaseModel):
+    """What the emulator reports to `tandem up` at the end of a run.
 
     Attributes:
         ticks: How many were emulated.
@@ -21,16 +21,16 @@ class Outcome(BaseModel):
 
 @dataclass(frozen=True, slots=True)
 class Supervision:
-    """By default there is none, and the emulator waits for nobody.
+    """The emulator's link to `tandem up`. With the defaults, the emulator runs without waiting.
 
     Attributes:
-        permits: One lets the emulator connect, and a second lets it run.
-        outcome_fd: The file that takes the `Outcome`.
+        proceed: Released once to let the emulator connect, and again to let it run.
+        outcome_fd: The file descriptor to which the `RunOutcome` is written.
     """
 
-    permits: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
+    proceed: threading.Semaphore = field(default_factory=lambda: threading.Semaphore(2))
     outcome_fd: int | None = None
 
-    def report(self, outcome: Outcome) -> None:
+    def report(self, outcome: RunOutcome) -> None:
         if self.outcome_fd is not None:
             os.write(self.outcome_fd, outcome.model_dump_json().encode())

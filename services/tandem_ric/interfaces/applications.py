@@ -1,20 +1,20 @@
-"""An application's end of the loop: read the signal, say what it wants, and score what it got.
+"""The xApp's REST API for applications: read the congestion signal, send demand and scores.
 
-The emulator's applications do this through E2. Behind a real gNB they call the xApp instead.
+Applications behind a real gNB call it. The emulator's use E2 instead.
 """
-
-from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from tandem_ric.interfaces.http.client import ServiceClient
 from tandem_ric.interfaces.security import Security
-
-Kbps = Annotated[float, Field(ge=0, le=1e12)]
+from tandem_ric.validation import MAX_SCORE, Amount
 
 
 class SignalView(BaseModel):
-    """The signal in a UE's cell. Levels go from 0, no signal, to `levels` − 1."""
+    """The congestion signal in a UE's cell during one round.
+
+    `downlink` and `uplink` are levels from 0, no signal, to `levels` − 1.
+    """
 
     round: int
     downlink: int
@@ -23,37 +23,48 @@ class SignalView(BaseModel):
 
 
 class DemandReport(BaseModel):
-    """Rates as [downlink, uplink], before and after the signal. They hold for two rounds."""
+    """A UE's demand in kbit/s, as [downlink, uplink]. It holds for two rounds.
+
+    `wanted_kbps` is what the application would send with no signal, and `offered_kbps` is what it
+    sends under the signal.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
-    wanted_kbps: tuple[Kbps, Kbps]
-    offered_kbps: tuple[Kbps, Kbps]
+    wanted_kbps: tuple[Amount, Amount]
+    offered_kbps: tuple[Amount, Amount]
 
 
 class ScoreReport(BaseModel):
-    """Higher is better, on any scale that the cell's applications share."""
+    """An application's quality of experience in the round that its signal named.
+
+    Higher is better, on any scale that the cell's applications share.
+    """
 
     model_config = ConfigDict(extra="forbid")
 
     round: int = Field(ge=0)
-    score: float = Field(ge=-1e15, le=1e15)
+    score: float = Field(ge=-MAX_SCORE, le=MAX_SCORE)
 
 
 class ApplicationClient(ServiceClient):
+    """A blocking client of the xApp, for one UE's application."""
+
     def __init__(
         self, url: str, node_id: str, ue_id: int, security: Security | None = None
     ) -> None:
-        """Speak for the UE that E2 knows as `ue_id`, to the xApp at `url`."""
+        """`url` is the xApp's HTTP port, and `ue_id` the UE's id in the node's E2 indications."""
         super().__init__(url, security)
         self._path = f"/v1/nodes/{node_id}/ues/{ue_id}"
 
     def signal(self) -> SignalView:
+        """Return the congestion signal that is in force in the UE's cell."""
         return SignalView.model_validate(self.call("GET", f"{self._path}/signal"))
 
     def submit_demand(
         self, wanted_kbps: tuple[float, float], offered_kbps: tuple[float, float]
     ) -> None:
+        """Send (downlink, uplink) rates without and with the signal; see `DemandReport`."""
         body = {"wanted_kbps": wanted_kbps, "offered_kbps": offered_kbps}
         self.call("PUT", f"{self._path}/demand", json=body)
 

@@ -1,22 +1,24 @@
-"""Logs on standard error: one line of key=value pairs per event, with repeats held back."""
+"""Logs on standard error: one line of key=value pairs per event, with repeats rate-limited."""
 
 import json
 import logging
 from datetime import UTC, datetime
 
-# Who changed which policy or model. It is never held back.
+# Who changed which policy or model. It is never rate-limited.
 audit = logging.getLogger("tandem_ric.audit")
 
+# Chosen: enough to show a fault that recurs at every tick, without flooding the log.
 _BURST = 5
 _WINDOW_S = 10.0
 
 
 def timestamp() -> str:
+    """Return the time now in ISO 8601, in UTC and to the millisecond."""
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
-class RateLimit(logging.Filter):
-    """Lets each message template through a few times per window, then counts what it drops."""
+class RepeatFilter(logging.Filter):
+    """Passes `_BURST` records per call site and window, and counts those that it drops."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -34,7 +36,9 @@ class RateLimit(logging.Filter):
         return count < _BURST
 
 
-class KeyValues(logging.Formatter):
+class KeyValueFormatter(logging.Formatter):
+    """Formats a record as one line: `time=… level=… service=… msg="…"`."""
+
     def __init__(self, service: str) -> None:
         super().__init__()
         self._service = service
@@ -53,8 +57,8 @@ class KeyValues(logging.Formatter):
 
 def configure_logs(service: str, level: str) -> None:
     handler = logging.StreamHandler()
-    handler.setFormatter(KeyValues(service))
-    handler.addFilter(RateLimit())
+    handler.setFormatter(KeyValueFormatter(service))
+    handler.addFilter(RepeatFilter())
     # Libraries stay at warnings: httpx would log every URL, and a notification's is a secret.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.getLogger("tandem_ric").setLevel(level.upper())

@@ -1,4 +1,8 @@
-"""Trajectories on disk, for offline learning. docs/experiments.md describes the format."""
+"""Recordings: a node's trajectory on disk, for offline learning.
+
+A recording is a folder with a JSON `Header` and safetensors files ("parts") of consecutive ticks.
+docs/experiments.md lists the arrays, with their shapes and units.
+"""
 
 import logging
 import threading
@@ -23,14 +27,20 @@ from tandem_ric.validation import describe
 log = logging.getLogger(__name__)
 
 _HEADER = "recording.json"
-# A part is written at whichever comes first, which bounds what a killed process loses.
+# A part is written at whichever comes first. Design limits: a killed process loses at most a minute
+# of default ticks, and a part takes little memory.
 _PART_TICKS, _PART_BYTES = 600, 4 * 2**20
-# A disk that falls further behind than this loses parts, rather than holding up the loop.
-MOST_WAITING_PARTS = 64
+# Design limit: about 256 MiB of parts. Further ones are dropped, so that no tick waits for disk.
+MAX_QUEUED_PARTS = 64
 
 
 class Header(BaseModel):
-    """What the axes of a recording's arrays stand for."""
+    """A recording's format version and its node, which give the arrays' axes their meaning.
+
+    Attributes:
+        cells, slices: Cell ids and slice names, in the order of those axes.
+        prbs: Each cell's downlink and uplink PRBs, shape (2, C).
+    """
 
     format: Literal[1]
     node_id: str
@@ -42,17 +52,14 @@ class Header(BaseModel):
     signal_levels: int
 
 
-def _step(controller: Controller) -> Arrays:
-    """Return what was seen in the tick just reviewed, what was decided, and what it earned."""
+def _tick_arrays(controller: Controller) -> Arrays:
+    """Return the latest tick's measurements, control and results, by array name."""
     assert controller.latest, "a tick has passed"
-    (usage, _, control), accumulator, objectives = (
-        controller.latest,
-        controller.kpis,
-        controller.objectives,
-    )
+    usage, _, control = controller.latest
+    accumulator, objectives = controller.kpis, controller.objectives
     indication, attainment = usage.indication, controller.attainment
     ended = accumulator.report if accumulator.has_ended_round else None
-    reals = {
+    floats = {
         "wanted_kbps": usage.where_known(usage.wanted_kbps, Unknown.WANTED),
         "offered_kbps": usage.where_known(usage.offered_kbps, Unknown.OFFERED),
         "served_kbps": usage.where_known(usage.served_kbps, Unknown.SERVED),
@@ -65,7 +72,7 @@ def _step(controller: Controller) -> Arrays:
         "sla_coverage": np.where(attainment.judged, attainment.coverage, np.nan),
         "score": ended.score if ended else np.full(len(indication.levels), np.nan),
     }
-    counts = {
+    ints = {
         "ue_count": indication.ue_count,
         "levels": indication.levels,
         "quota_prbs": control.quota_prbs,
@@ -74,8 +81,8 @@ def _step(controller: Controller) -> Arrays:
     }
     return {
         "tick": np.array(indication.tick),
-        **{name: values.astype(np.float32, order="C") for name, values in reals.items()},
-        **{name: values.astype(np.int32, order="C") for name, values in counts.items()},
+        **{name: values.astype(np.float32, order="C") for name, values in floats.items()},
+        **{name: values.astype(np.int32, order="C") for name, values in ints.items()},
     }
 
 
@@ -90,13 +97,13 @@ class Recorder:
         make_folder(root)
         self._root = root
         self._writer = ThreadPoolExecutor(1, "recorder")
-        self._room = threading.Semaphore(MOST_WAITING_PARTS)
-        self._losses: list[int] = []  # both threads append, which needs no lock
+        self._queue_slots = threading.Semaphore(MAX_QUEUED_PARTS)
+        self._lost: list[int] = []  # both threads append, which needs no lock
         self._open: set[Recording] = set()
 
     @property
     def lost_ticks(self) -> int:
-        return sum(self._losses)
+        return sum(self._lost)
 
     def begin(self, controller: Controller) -> Recording:
         self._open.add(recording := Recording(self, controller))
@@ -113,13 +120,13 @@ class Recorder:
         self._writer.shutdown()
 
     def save(self, recording: Recording, steps: list[Arrays]) -> None:
-        if self._room.acquire(blocking=False):
+        if self._queue_slots.acquire(blocking=False):
             self._writer.submit(self._write, recording, steps)
         else:
-            self._lose(steps, "the disk is too slow")
+            self._drop(steps, "the disk is too slow")
 
-    def _lose(self, steps: list[Arrays], cause: object) -> None:
-        self._losses.append(len(steps))
+    def _drop(self, steps: list[Arrays], cause: object) -> None:
+        self._lost.append(len(steps))
         log.error("%d ticks were not recorded: %s", len(steps), cause)
 
     def _write(self, recording: Recording, steps: list[Arrays]) -> None:
@@ -130,9 +137,9 @@ class Recorder:
             partial.write_bytes(safetensors.numpy.save(part))
             partial.rename(partial.with_suffix(".safetensors"))
         except OSError as error:
-            self._lose(steps, error)
+            self._drop(steps, error)
         finally:
-            self._room.release()
+            self._queue_slots.release()
 
     def _new_folder(self, header: Header) -> Path:
         folder = new_numbered_folder(self._root, header.node_id)
@@ -141,7 +148,7 @@ class Recorder:
 
 
 class Recording:
-    """One node's run or connection. `folder` is None until its first part is written."""
+    """The recording of one run or E2 connection. `folder` is None until a part is written."""
 
     def __init__(self, recorder: Recorder, controller: Controller) -> None:
         self._recorder, self._controller, node = recorder, controller, controller.node
@@ -159,7 +166,8 @@ class Recording:
         )
 
     def after_tick(self) -> None:
-        self._steps.append(step := _step(self._controller))
+        """Append the controller's latest tick."""
+        self._steps.append(step := _tick_arrays(self._controller))
         step_bytes = sum(values.nbytes for values in step.values())
         if len(self._steps) >= min(_PART_TICKS, _PART_BYTES / step_bytes):
             self.flush()

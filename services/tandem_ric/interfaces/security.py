@@ -1,4 +1,4 @@
-"""Who may talk to a service. Secrets come from the environment, never from the command line."""
+"""Authentication, TLS and allowed hosts. Secrets come from the environment, never from flags."""
 
 import hmac
 import ipaddress
@@ -12,6 +12,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from tandem_ric.errors import InputError
 
+# Design limit: 16 random hexadecimal digits are 64 bits, too many to guess over a network.
 MIN_TOKEN_LENGTH = 16
 
 
@@ -23,6 +24,8 @@ Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
 class Access(IntEnum):
+    """What a bearer token allows."""
+
     NONE = 0
     READ = 1
     WRITE = 2
@@ -41,7 +44,7 @@ def is_loopback(host: str) -> bool:
 
 
 class Security(BaseSettings):
-    """Read from TANDEM_TOKEN, TANDEM_READ_TOKEN and so on; docs/security.md explains each."""
+    """Security settings, from TANDEM_TOKEN, TANDEM_READ_TOKEN and so on; see docs/security.md."""
 
     model_config = SettingsConfigDict(env_prefix="TANDEM_", env_ignore_empty=True, frozen=True)
 
@@ -80,9 +83,9 @@ class Security(BaseSettings):
         try:
             return cls()
         except ValidationError as error:
-            fault = error.errors()[0]
-            variable = "".join(f"TANDEM_{str(name).upper()}: " for name in fault["loc"])
-            raise InputError(variable + fault["msg"].removeprefix("Value error, ")) from None
+            detail = error.errors()[0]
+            variable = "".join(f"TANDEM_{str(name).upper()}: " for name in detail["loc"])
+            raise InputError(variable + detail["msg"].removeprefix("Value error, ")) from None
 
     @property
     def uses_tls(self) -> bool:
@@ -99,7 +102,7 @@ class Security(BaseSettings):
 
     @property
     def headers(self) -> dict[str, str]:
-        """What a client sends to prove itself."""
+        """The Authorization header that a client sends (RFC 6750), if there is a token."""
         token = self.token or self.read_token
         return {"authorization": f"Bearer {token.get_secret_value()}"} if token else {}
 
@@ -110,7 +113,7 @@ class Security(BaseSettings):
         return context
 
     def check_listening(self, host: str) -> None:
-        """Refuse settings under which a stranger could steer the radio."""
+        """Raise `InputError` if the settings are incomplete, or unsafe for listening on `host`."""
         if self.read_token and not self.token:
             raise InputError("TANDEM_READ_TOKEN needs TANDEM_TOKEN, or nobody could write")
         if self.tls_ca and not self.tls_cert:
@@ -135,8 +138,8 @@ class Security(BaseSettings):
                 return access
         return Access.NONE
 
-    def answers_to(self, host: str) -> bool:
-        """Whether a Host header is ours. A hostile page can point its own name at this address."""
+    def allows_host(self, host: str) -> bool:
+        """Whether to serve a request with this Host header. This guards against DNS rebinding."""
         return bool(self.token or _address(host) or host in ("localhost", *self.allowed_hosts))
 
     def may_notify(self, host: str) -> bool:

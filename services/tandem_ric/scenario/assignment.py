@@ -1,4 +1,4 @@
-"""Choosing which trace each UE plays."""
+"""Assign each UE a trace for its traffic and one for its CQI."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -12,55 +12,63 @@ from tandem_ric.traces import Trace
 
 # The offered traffic of the COMMAG experiments: Poisson packets of 125 bytes.
 POISSON_PACKETS_PER_S = {"urllc": 10, "mtc": 30}
-_PACKET_KBIT = 1.0
+_POISSON_PACKET_KBIT = 1.0
+# Chosen: 83 minutes of 100 ms ticks, so that UEs seldom replay the same part at once.
 _POISSON_TICKS = 50_000
 
 
 class TraceAssignment(NamedTuple):
-    """What one UE plays. Only logged traffic is scaled by the load."""
+    """One UE's traces.
+
+    Attributes:
+        traffic: Gives its rates.
+        channel: Gives its CQI.
+        logged: Whether the traffic is a given trace, which the load scales, rather than Poisson or
+            backlogged.
+    """
 
     traffic: TraceOffset
     channel: TraceOffset
     logged: bool
 
 
-def _made_trace(name: str, kbps: np.ndarray, step_ms: int) -> Trace:
+def _traffic_only_trace(name: str, kbps: np.ndarray, step_ms: int) -> Trace:
     return Trace(name, None, step_ms, kbps, cqi=np.ones(kbps.shape[1], dtype=np.uint8))
 
 
-def _own_traces(spec: SliceSpec, traces: Sequence[Trace]) -> list[Trace]:
+def _application_traces(spec: SliceSpec, traces: Sequence[Trace]) -> list[Trace]:
     return [trace for trace in traces if trace.application == spec.application]
 
 
-def _made_traffic(
+def _generated_traffic(
     spec: SliceSpec, traces: Sequence[Trace], tick_ms: int, peak_kbps: float
 ) -> Trace | None:
-    """Return the traffic of a slice that replays no log, else None."""
+    """Return a slice's backlogged or Poisson traffic, or None if it replays given traces."""
     if spec.backlogged:
-        return _made_trace("backlogged", np.array([[peak_kbps], [0.0]]), tick_ms)
+        return _traffic_only_trace("backlogged", np.array([[peak_kbps], [0.0]]), tick_ms)
     packets_per_s = POISSON_PACKETS_PER_S.get(spec.application)
-    if packets_per_s is None or _own_traces(spec, traces):
+    if packets_per_s is None or _application_traces(spec, traces):
         return None
-    # One long draw serves every seed: UEs differ in where they enter it.
+    # One long draw serves every seed: UEs differ in their start offsets.
     rng = np.random.default_rng(packets_per_s)
     packets = rng.poisson(packets_per_s * tick_ms / 1000, size=(2, _POISSON_TICKS))
-    return _made_trace("poisson", packets * _PACKET_KBIT * 1000 / tick_ms, tick_ms)
+    return _traffic_only_trace("poisson", packets * _POISSON_PACKET_KBIT * 1000 / tick_ms, tick_ms)
 
 
-def _logs_for(spec: SliceSpec, traces: Sequence[Trace]) -> Sequence[Trace]:
+def _candidate_traces(spec: SliceSpec, traces: Sequence[Trace]) -> Sequence[Trace]:
     """Return the application's own traces, else unlabelled ones, else broadband ones, else all."""
     return (
-        _own_traces(spec, traces)
+        _application_traces(spec, traces)
         or [trace for trace in traces if trace.application is None]
         or [trace for trace in traces if trace.application not in POISSON_PACKETS_PER_S]
         or traces
     )
 
 
-def _offsets(
+def _random_offsets(
     pool: Sequence[Trace], tick_ms: int, rng: np.random.Generator
 ) -> Iterator[TraceOffset]:
-    """Deal traces in random order, each once before any comes again, from random ticks."""
+    """Yield the traces in a random order that repeats, each time with a random start tick."""
     for index in itertools.cycle(rng.permutation(len(pool))):
         trace = pool[index]
         num_ticks = max(1, len(trace.cqi) * trace.step_ms // tick_ms)
@@ -70,25 +78,23 @@ def _offsets(
 def assign_traces(
     scenario: Scenario, traces: Sequence[Trace], peak_kbps: float, seed: int
 ) -> list[TraceAssignment]:
-    """Return a role for every UE, by cell and then by slice.
+    """Return every UE's traces, ordered by cell and then by slice.
 
     Args:
-        peak_kbps: What a backlogged UE wants: more than any cell can serve it.
+        peak_kbps: A backlogged UE's downlink demand, which is at least any cell's capacity.
     """
     tick_ms = scenario.tick_ms
-    made = [_made_traffic(spec, traces, tick_ms, peak_kbps) for spec in scenario.slices]
-    logs = [_logs_for(spec, traces) for spec in scenario.slices]
+    generated = [_generated_traffic(spec, traces, tick_ms, peak_kbps) for spec in scenario.slices]
+    candidates = [_candidate_traces(spec, traces) for spec in scenario.slices]
     assignments = []
     for index, cell in enumerate(scenario.each_cell()):
         rng = np.random.default_rng([seed, index] if cell.seed is None else [cell.seed, 0])
-        channels = _offsets(traces, tick_ms, rng)
-        for count, traffic, pool in zip(scenario.ue_count(cell), made, logs, strict=True):
-            for offset in itertools.islice(
-                _offsets([traffic] if traffic else pool, tick_ms, rng), count
-            ):
-                assignments.append(
-                    TraceAssignment(
-                        offset, next(channels) if traffic else offset, logged=not traffic
-                    )
-                )
+        channels = _random_offsets(traces, tick_ms, rng)
+        for count, traffic, pool in zip(
+            scenario.ue_count(cell), generated, candidates, strict=True
+        ):
+            offsets = _random_offsets([traffic] if traffic else pool, tick_ms, rng)
+            for offset in itertools.islice(offsets, count):
+                channel = next(channels) if traffic else offset
+                assignments.append(TraceAssignment(offset, channel, logged=not traffic))
     return assignments

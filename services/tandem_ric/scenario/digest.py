@@ -1,6 +1,6 @@
-"""Digests of a run's inputs, which tell whether stored state came from the same ones.
+"""Digests of a run's inputs, which show whether stored state came from the same inputs.
 
-They follow what a file means: its name, comments and layout do not count.
+A digest covers a file's parsed content, and not its name, comments or layout.
 """
 
 import hashlib
@@ -27,12 +27,15 @@ def plugin_digest(name: str) -> str:
 
 
 def scenario_digest(scenario: Scenario) -> str:
+    """Digest a scenario's settings, and the source of its application plug-ins."""
     # Without defaults, a key that a later release adds leaves the digest as it was.
     settings = scenario.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
     return digest(settings, [plugin_digest(spec.application) for spec in scenario.slices])
 
 
 def traces_digest(traces: Iterable[Trace]) -> str:
+    """Digest the traces' samples and labels, in order, without their names."""
+
     def described(trace: Trace) -> tuple[object, ...]:
         samples = hashlib.sha256(trace.kbps.tobytes() + trace.cqi.tobytes()).hexdigest()
         return trace.application, trace.slice_name, trace.step_ms, samples

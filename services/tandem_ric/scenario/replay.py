@@ -1,4 +1,4 @@
-"""Playing traces in a loop, for many UEs at once."""
+"""Sample looped traces at any tick, for many UEs at once."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,18 +10,23 @@ from tandem_ric.traces import Trace
 
 
 class TraceOffset(NamedTuple):
-    """A trace, and how far into it the run starts."""
+    """A trace, and the time within it at which the run starts."""
 
     trace: Trace
     start_ms: int
 
 
 @kernel
-def _mean_rates(kbps: Floats, tracks: Ints, now_ms: int, tick_ms: int) -> Floats:
-    """Average each track over one tick, which may span several rows. Returns shape (2, U)."""
-    out = np.zeros((2, len(tracks)))
-    for ue in range(len(tracks)):
-        first_row, num_rows, step_ms, start_ms = tracks[ue]
+def _mean_rates(kbps: Floats, segments: Ints, now_ms: int, tick_ms: int) -> Floats:
+    """Return each UE's mean rate over one tick, which may span several rows, shape (2, U).
+
+    Args:
+        kbps: All traces joined end to end, shape (2, num_rows).
+        segments: Each UE's first row, number of rows, step in ms and start in ms, shape (U, 4).
+    """
+    out = np.zeros((2, len(segments)))
+    for ue in range(len(segments)):
+        first_row, num_rows, step_ms, start_ms = segments[ue]
         at_ms = start_ms + now_ms
         end_ms = at_ms + tick_ms
         while at_ms < end_ms:
@@ -34,16 +39,17 @@ def _mean_rates(kbps: Floats, tracks: Ints, now_ms: int, tick_ms: int) -> Floats
 
 
 @kernel
-def _values_at(values: Ints, tracks: Ints, now_ms: int) -> Ints:
-    out = np.empty(len(tracks), dtype=np.int64)
-    for ue in range(len(tracks)):
-        first_row, num_rows, step_ms, start_ms = tracks[ue]
+def _values_at(values: Ints, segments: Ints, now_ms: int) -> Ints:
+    """Return each UE's value at `now_ms`, shape (U,). `segments` is as in `_mean_rates`."""
+    out = np.empty(len(segments), dtype=np.int64)
+    for ue in range(len(segments)):
+        first_row, num_rows, step_ms, start_ms = segments[ue]
         out[ue] = values[first_row + (start_ms + now_ms) // step_ms % num_rows]
     return out
 
 
 class Replay:
-    """Gives any tick's traffic and CQI. Each UE has one cue for its traffic and one for its CQI."""
+    """The traffic and CQI of U UEs at any tick. Each UE has a `TraceOffset` for either."""
 
     def __init__(
         self, traffic: Sequence[TraceOffset], channel: Sequence[TraceOffset], tick_ms: int
@@ -62,9 +68,9 @@ class Replay:
         self._tick_ms = tick_ms
 
     def kbps(self, tick: int) -> Floats:
-        """Shape (2, U)."""
+        """Return the mean downlink and uplink rates over the tick, shape (2, U)."""
         return _mean_rates(self._kbps, self._traffic, tick * self._tick_ms, self._tick_ms)
 
     def cqi(self, tick: int) -> Ints:
-        """Shape (U,)."""
+        """Return the CQIs at the start of the tick, shape (U,)."""
         return _values_at(self._cqi, self._channel, tick * self._tick_ms)

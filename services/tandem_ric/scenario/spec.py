@@ -1,4 +1,4 @@
-"""The scenario file. docs/scenarios.md is its reference."""
+"""The scenario file's schema and reader. docs/scenarios.md describes each key."""
 
 import re
 import tomllib
@@ -10,22 +10,16 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from tandem_ric import validation
 from tandem_ric.core import topology
 from tandem_ric.core.radio.applications import APPLICATIONS, Application
 from tandem_ric.core.sla.statements import DEFAULT_PRIORITY
 from tandem_ric.errors import InputError
 from tandem_ric.plugins import resolve
-from tandem_ric.validation import (
-    Hex6,
-    Priority,
-    Probability,
-    Threshold,
-    WindowMs,
-    describe,
-    suggestion,
-)
+from tandem_ric.validation import Hex6, Mcc, Mnc, Sst, Threshold, describe, suggestion
 
 BUILT_IN = ("default", "five-slices", "bursty")
+# Design limit: far beyond any overload worth studying.
 MAX_LOAD = 100.0
 
 Load = Annotated[float, Field(gt=0, le=MAX_LOAD)]
@@ -33,7 +27,9 @@ Prbs = Annotated[int, Field(ge=1, le=topology.MAX_PRBS)]
 UeCount = Annotated[int, Field(ge=0, le=topology.MAX_UES)]
 
 
-class Table(BaseModel):
+class TomlTable(BaseModel):
+    """A table of the file. Unknown keys, values of another type, inf and nan are refused."""
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
@@ -43,13 +39,15 @@ def _refuse_repeats(what: str, values: Iterable[object]) -> None:
             raise ValueError(f"{what} {value!r} appears {count} times")
 
 
-class SlaSpec(Table):
+class SlaSpec(TomlTable):
+    """`[[slices.slas]]`: a rate or delay to meet in a share `probability` of windows, per cell."""
+
     min_rate_kbps: Threshold | None = None
     max_delay_ms: Threshold | None = None
     direction: Literal["downlink", "uplink"] = "downlink"
-    probability: Probability = 0.95
-    window_ms: WindowMs = 1000
-    priority: Priority = DEFAULT_PRIORITY
+    probability: validation.Probability = validation.DEFAULT_PROBABILITY
+    window_ms: validation.WindowMs = validation.DEFAULT_WINDOW_MS
+    priority: validation.Priority = DEFAULT_PRIORITY
 
     @model_validator(mode="after")
     def _has_one_target(self) -> Self:
@@ -58,9 +56,17 @@ class SlaSpec(Table):
         return self
 
 
-class SliceSpec(Table):
+class SliceSpec(TomlTable):
+    """`[[slices]]`: a network slice, whose S-NSSAI is `sst` and `sd` (3GPP TS 23.003, 28.4.2).
+
+    Attributes:
+        application: Its UEs' application model: a built-in name, or `module:object`.
+        ues: How many UEs it has in each cell.
+        backlogged: Whether its UEs always have downlink data (full buffer).
+    """
+
     name: str = Field(min_length=1, max_length=64)
-    sst: int = Field(ge=0, le=255)
+    sst: Sst
     sd: Hex6 | None = None
     application: str
     ues: UeCount
@@ -74,8 +80,13 @@ class SliceSpec(Table):
         return self
 
 
-class CellSpec(Table):
-    """`count` cells that are alike, numbered from `id`."""
+class CellSpec(TomlTable):
+    """`[[cells]]`: `count` identical cells, numbered from `id`.
+
+    Attributes:
+        ues: By slice name, UE counts that replace the slices' own.
+        load, seed: Replace the scenario's load and the run's seed.
+    """
 
     id: int | None = Field(None, ge=0)
     count: int = Field(1, ge=1, le=topology.MAX_CELLS)
@@ -86,16 +97,30 @@ class CellSpec(Table):
     seed: int | None = Field(None, ge=0)
 
 
-class Scenario(Table):
+class Scenario(TomlTable):
+    """A scenario file: one E2 node, whose id is `name`.
+
+    Defaults and bounds that name no source are chosen.
+
+    Attributes:
+        tick_ms: The period of indications and controls.
+        round_ticks: The ticks for which one congestion signal holds.
+        signal_levels: The number Q of congestion signal levels.
+        buffer_kbytes: The size of each UE's queue in each direction.
+        load: Mean PRB demand over capacity. With None, traces are replayed unscaled.
+        load_scales: Whether `load` scales the traffic or the SLAs' guaranteed rates.
+        load_swing, load_period_s: Trace traffic is multiplied by 1 − swing · cos(2π·t / period).
+    """
+
     name: str = Field(pattern=topology.NODE_ID_PATTERN)
-    mcc: str = Field("001", pattern=r"^[0-9]{3}$")
-    mnc: str = Field("01", pattern=r"^[0-9]{2,3}$")
+    mcc: Mcc = "001"  # 001-01 is the PLMN of test networks
+    mnc: Mnc = "01"
     tac: Hex6 = "000001"
     rat: topology.Rat = "nr"
-    tick_ms: int = Field(100, ge=10, le=1000)
-    round_ticks: int = Field(10, ge=1, le=topology.MAX_ROUND_TICKS)
+    tick_ms: int = Field(100, ge=10, le=1000)  # O-RAN's near-RT loop takes 10 ms to 1 s
+    round_ticks: int = Field(10, ge=1, le=topology.MAX_ROUND_TICKS)  # 1 s: a non-RT loop
     signal_levels: int = Field(5, ge=2, le=topology.MAX_LEVELS)
-    buffer_kbytes: float = Field(185, gt=0, le=1e9)
+    buffer_kbytes: float = Field(185, gt=0, le=1e9)  # the largest buffers in the COMMAG logs
     load: Load | None = None
     load_scales: Literal["traffic", "guarantees"] = "traffic"
     load_swing: float = Field(0, ge=0, le=1)
@@ -114,7 +139,7 @@ class Scenario(Table):
         if sum(cell.count for cell in self.cells) > topology.MAX_CELLS:
             raise ValueError(f"cells: a node has at most {topology.MAX_CELLS} cells")
         _refuse_repeats("cell id", self.cell_numbers())
-        if max(self.cell_numbers()) >> (bits := 36 if self.rat == "nr" else 28):
+        if max(self.cell_numbers()) >> (bits := validation.CELL_ID_BITS[self.rat]):
             raise ValueError(f"cells.id: an {self.rat.upper()} cell id has {bits} bits")
         for name in (name for cell in self.cells for name in cell.ues if name not in names):
             raise ValueError(f"cells.ues: there is no slice {name!r}{suggestion(name, names)}")
@@ -134,6 +159,7 @@ class Scenario(Table):
         ]
 
     def cell_numbers(self) -> list[int]:
+        """Return each cell's NR or E-UTRAN cell identity, in order."""
         numbers: list[int] = []
         for cell in self.cells:
             first = cell.id if cell.id is not None else (numbers[-1] + 1 if numbers else 1)
@@ -141,9 +167,11 @@ class Scenario(Table):
         return numbers
 
     def each_cell(self) -> list[CellSpec]:
+        """Return one `CellSpec` per cell, each repeated `count` times."""
         return [cell for cell in self.cells for _ in range(cell.count)]
 
     def ue_count(self, cell: CellSpec) -> list[int]:
+        """Return the number of UEs of each slice in `cell`."""
         return [cell.ues.get(s.name, s.ues) for s in self.slices]
 
     def at_load(self, load: float | None) -> Self:
@@ -156,7 +184,7 @@ class Scenario(Table):
         return self.model_copy(update={"load": load, "cells": cells})
 
 
-def _hint(key: str) -> str:
+def _unknown_key_hint(key: str) -> str:
     if key in Scenario.model_fields:
         return "; top-level keys go above the first [[table]]"
     tables = (Scenario, SliceSpec, CellSpec, SlaSpec)
@@ -164,7 +192,7 @@ def _hint(key: str) -> str:
 
 
 def load_scenario(name_or_path: str) -> Scenario:
-    """Read a built-in scenario or a TOML file. A file that gives no name takes its own."""
+    """Read a built-in scenario or a TOML file. `name` defaults to the file's stem."""
     built_in = resources.files(__package__) / "builtin" / f"{name_or_path}.toml"
     source = built_in if name_or_path in BUILT_IN else Path(name_or_path)
     name = re.sub(r"[^A-Za-z0-9_.-]+", "-", Path(name_or_path).stem).strip("-_.")[:64] or "node"
@@ -177,7 +205,7 @@ def load_scenario(name_or_path: str) -> Scenario:
         hint = suggestion(name_or_path, BUILT_IN)
         cause = f"no such file, and not a built-in scenario ({known}){hint}"
     except ValidationError as error:
-        cause = describe(error, _hint)
+        cause = describe(error, _unknown_key_hint)
     except InputError as error:
         cause = str(error)
     except UnicodeDecodeError:

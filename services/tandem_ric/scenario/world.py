@@ -1,4 +1,4 @@
-"""A scenario made real: cells, the traffic they will see, and the SLAs they start with."""
+"""The emulated node that a scenario describes: its cell model, its traffic and its SLAs."""
 
 import math
 from collections.abc import Sequence
@@ -19,12 +19,15 @@ from tandem_ric.scenario.replay import Replay
 from tandem_ric.scenario.spec import Scenario
 from tandem_ric.traces import Trace
 
-# A run of unknown length has its load set over this long.
-OPEN_ENDED_S = 3600
-_MOST_SAMPLES = 6000
+# The time over which the load is calibrated if a run's length is unknown. Chosen: twice the length
+# of a synthetic trace.
+_DEFAULT_HORIZON_S = 3600
+# Design limit on the ticks sampled for that calibration, which bounds the time to start.
+_MAX_SAMPLES = 6000
 
 
 def describe_node(scenario: Scenario) -> NodeInfo:
+    """Return the node's identity and configuration, as it gives them in its E2 setup."""
     plmn = Plmn(scenario.mcc, scenario.mnc)
     cells = scenario.each_cell()
     return NodeInfo(
@@ -43,17 +46,19 @@ def describe_node(scenario: Scenario) -> NodeInfo:
 
 
 class World:
-    """The emulated side of the loop.
+    """An emulated E2 node: a cell model that is driven by replayed traces.
 
     Attributes:
-        traffic_scale: The factor on logged traffic that gives each cell its load, shape (2, C).
+        node: Its identity and configuration.
+        cells: The cell model, which takes controls and signals.
+        traffic_scale: The factor on trace traffic that gives each cell its load, shape (2, C).
         slas: The scenario's SLAs, with guarantees scaled if the load applies to them.
     """
 
     def __init__(
         self, scenario: Scenario, traces: Sequence[Trace], seed: int, ticks: int | None = None
     ) -> None:
-        """Cast UEs by `seed`, and set the load over a run of `ticks`."""
+        """Assign traces to UEs by `seed`, and calibrate the load over a run of `ticks`."""
         self._scenario = scenario
         self.node = node = describe_node(scenario)
         cells = scenario.each_cell()
@@ -62,20 +67,17 @@ class World:
         self.cells = CellModel(
             node, self._members.ue_count, applications, buffer_kbit=8 * scenario.buffer_kbytes
         )
-        assignments = assign_traces(
-            scenario, traces, node.prbs.max() * node.kbps_per_prb.max(), seed
-        )
-        self._replay = Replay(
-            [r.traffic for r in assignments], [r.channel for r in assignments], node.tick_ms
-        )
-        self._logged = np.array([assignment.logged for assignment in assignments])
+        peak_kbps = node.prbs.max() * node.kbps_per_prb.max()
+        assignments = assign_traces(scenario, traces, peak_kbps, seed)
+        traffic, channel, logged = zip(*assignments, strict=True)
+        self._replay = Replay(traffic, channel, node.tick_ms)
+        self._logged = np.array(logged)
 
         load = np.array([cell.load or scenario.load or np.nan for cell in cells])
         self.traffic_scale, guarantee_scale = np.ones((2, *node.prbs.shape))
         if not np.isnan(load).all():
-            wanted_prbs, kbps_per_prb = self._mean_demand(
-                ticks or round(OPEN_ENDED_S / node.tick_s)
-            )
+            horizon_ticks = ticks or round(_DEFAULT_HORIZON_S / node.tick_s)
+            wanted_prbs, kbps_per_prb = self._mean_demand(horizon_ticks)
             if scenario.load_scales == "traffic":
                 self.traffic_scale = self._traffic_scale(load, wanted_prbs)
             else:
@@ -84,14 +86,14 @@ class World:
         self.slas = self._slas(guarantee_scale)
 
     def check_slas(self) -> None:
-        """Refuse a guarantee that the xApp would not even try to keep."""
+        """Raise `InputError` for a guaranteed rate that the xApp would not admit."""
         for sla in self.slas:
             if why := rate_objection(sla, [(self.node, sla.scope.cells_of(self.node))]):
                 index = self.node.slice_ids.index(sla.scope.slice_id)
                 raise InputError(f"{self.node.node_id}: slices[{index}].slas: {why}")
 
     def facts(self, source: str) -> dict[str, object]:
-        """Describe this world, whose traces came from `source`. Scales are means over cells."""
+        """Return the run's metadata. `source` names the traces; scales are means over cells."""
         downlink, uplink = self.traffic_scale.mean(axis=1).tolist()
         return {
             "scenario": self.node.node_id,
@@ -102,6 +104,7 @@ class World:
         }
 
     def step(self) -> Indication:
+        """Emulate one tick, and return its indication."""
         tick = self.cells.tick
         return self.cells.step(self._traffic_kbps(tick) * self._ue_scale, self._replay.cqi(tick))
 
@@ -114,7 +117,7 @@ class World:
 
     def _mean_demand(self, ticks: int) -> tuple[Floats, Floats]:
         """Return each UE's mean unscaled PRB demand and rate per PRB over a run, shape (2, U)."""
-        samples = np.linspace(0, ticks - 1, min(ticks, _MOST_SAMPLES)).round().astype(int).tolist()
+        samples = np.linspace(0, ticks - 1, min(ticks, _MAX_SAMPLES)).round().astype(int).tolist()
         wanted_prbs, kbps_per_prb = np.zeros((2, *self._members.zeros.shape))
         for tick in samples:
             rate = self.node.kbps_per_prb.take(self._replay.cqi(tick), axis=1)
@@ -127,19 +130,23 @@ class World:
         return total
 
     def _traffic_scale(self, load: Floats, wanted_prbs: Floats) -> Floats:
-        room_prbs = load * self.node.prbs - self._per_cell(wanted_prbs * ~self._logged)
-        scale = ratio(np.maximum(room_prbs, 0), self._per_cell(wanted_prbs * self._logged), empty=1)
+        """Return the traffic factor at which PRB demand is load × capacity, shape (2, C)."""
+        remaining_prbs = load * self.node.prbs - self._per_cell(wanted_prbs * ~self._logged)
+        logged_prbs = self._per_cell(wanted_prbs * self._logged)
+        scale = ratio(np.maximum(remaining_prbs, 0), logged_prbs, empty=1)
         return np.nan_to_num(scale, nan=1.0)
 
     def _guarantee_scale(self, load: Floats, kbps_per_prb: Floats) -> Floats:
-        promised_kbps = np.zeros((2, 1))
+        """Return the factor at which guarantees sum to load × round-robin rate, shape (2, C)."""
+        guaranteed_kbps = np.zeros((2, 1))
         for sla in (sla for spec in self._scenario.slices for sla in spec.slas):
-            promised_kbps[Direction[sla.direction.upper()]] += sla.min_rate_kbps or 0
+            guaranteed_kbps[Direction[sla.direction.upper()]] += sla.min_rate_kbps or 0
         mean_rate = ratio(self._per_cell(kbps_per_prb), self._per_cell(self._members.ones))
-        scale = ratio(load * self.node.prbs * mean_rate, promised_kbps)
+        scale = ratio(load * self.node.prbs * mean_rate, guaranteed_kbps)
         return np.where(scale > 0, scale, 1.0)
 
     def _slas(self, guarantee_scale: Floats) -> list[Sla]:
+        """Return the SLAs, each split into one per group of cells with the same threshold."""
         cell_ids = list(self.node.cell_index)
         slas = []
         for slice_id, spec in zip(self.node.slice_ids, self._scenario.slices, strict=True):

@@ -1,27 +1,32 @@
-"""Tell a trace's application from a label, its folders or its traffic."""
+"""Infer a trace's application from a label, its folders or its traffic."""
 
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tandem_ric.traces.formats import simplified
+from tandem_ric.traces.formats import normalise_name
 from tandem_ric.traces.model import APPLICATIONS
 
+# Normalised label -> application. The Raca set's video folders are named after the services.
 _LABELS = {name: name for name in APPLICATIONS} | {"netflix": "video", "amazonprime": "video"}
 
 # COMMAG's sources send 125-byte packets, about 160 bytes with the headers that SCOPE counts.
 _PACKET_BYTES = 160
+# COMMAG's sources send 10 and 30 packets/s. The ranges are chosen: about a third either way.
 _PACKETS_PER_S = {"urllc": (7.0, 14.0), "mtc": (20.0, 42.0)}
+# Chosen: about a factor of 3 either way, which still excludes packets of 1,500 bytes.
 _PACKET_BYTES_RANGE = (50.0, 500.0)
+# Chosen: these sources leave few rows empty, and quartiles need some tens of rows.
 _MIN_ACTIVE_SHARE = 0.7
 _MIN_ROWS = 40
+# The interquartile range of the standard normal distribution.
 _IQR_PER_SIGMA = 1.349
 
 
 def application_from_label(label: str) -> str | None:
-    """Return the application that a cell or a folder name stands for, if any."""
-    return _LABELS.get(simplified(label))
+    """Return the application that a table cell or a folder name stands for, if any."""
+    return _LABELS.get(normalise_name(label))
 
 
 def application_from_folders(folders: Sequence[str]) -> str | None:
@@ -34,7 +39,7 @@ def application_from_traffic(dl_kbps: NDArray[np.float64], step_ms: int) -> str 
 
     SCOPE's own packet counter includes retransmissions and segments. The packet size is therefore
     measured as variance over mean of the bytes in a row, which it equals for Poisson arrivals.
-    Quartiles stand in for the variance, since the burst after a fade would dominate it.
+    The variance is estimated from the quartiles, since the burst after a fade would dominate it.
     """
     row_bytes = dl_kbps[~np.isnan(dl_kbps)] * step_ms / 8
     if row_bytes.size < _MIN_ROWS or np.mean(row_bytes > 0) < _MIN_ACTIVE_SHARE:

@@ -10,7 +10,9 @@ import httpx
 
 from tandem_ric.errors import InputError
 
+# Chosen: long enough for a slow link. It limits each read, and not the whole download.
 _TIMEOUT_S = 30.0
+# Design limit: far above any of `DATA_SETS`, so that a wrong URL cannot fill the disk.
 _MAX_DOWNLOAD_BYTES = 256 * 2**20
 
 

@@ -1,4 +1,8 @@
-"""The log formats, as the headers that each uses, and the search for a file's header line."""
+"""The log formats, each defined by its column headers, and the search for a file's header line.
+
+A format maps each of its headers to a column name, such as dl_mbps. A column name gives a unit and
+a role, which is the quantity in the column: time, dl, ul, ue, cqi, application or slice.
+"""
 
 import csv
 import difflib
@@ -9,6 +13,7 @@ from dataclasses import dataclass
 from tandem_ric.errors import InputError
 from tandem_ric.traces.model import NotATraceError
 
+# Design limits on the search for a header, so that a file that is no log is skipped quickly.
 MAX_TITLE_LINES = 50
 _MAX_HEADER_CHARS = 20_000
 
@@ -31,7 +36,8 @@ COLUMNS: Mapping[str, tuple[str, float | None]] = {
 
 GNETTRACK, SCOPE, PLAIN = "G-NetTrack", "SCOPE", "plain"
 
-# Format -> header -> column name. The first format with a time and a downlink rate wins.
+# Format -> header -> column name. The first format whose time and downlink rate are found is used.
+# G-NetTrack is the phone app that logged the Raca set; SCOPE logged COMMAG and TRACTOR.
 _FORMATS: Mapping[str, Mapping[str, str]] = {
     GNETTRACK: {
         "Timestamp": "time",
@@ -52,7 +58,7 @@ _FORMATS: Mapping[str, Mapping[str, str]] = {
 
 @dataclass(frozen=True)
 class Column:
-    """Where a role's values are, under what header, and the factor to ms or kbit/s."""
+    """A column's index in the row, its header as written, and the factor to ms or kbit/s."""
 
     index: int
     header: str
@@ -70,8 +76,8 @@ class Header:
     columns: Mapping[str, Column]
 
 
-def simplified(text: str) -> str:
-    """Drop what people vary when they type a name: case, spaces and punctuation."""
+def normalise_name(text: str) -> str:
+    """Remove case, spaces and punctuation, so that spellings of one name compare equal."""
     return re.sub(r"[\W_]", "", text.casefold())
 
 
@@ -95,7 +101,7 @@ def check_mapping(mapping: Mapping[str, str]) -> None:
             close = difflib.get_close_matches(name.lower(), COLUMNS, n=1)
             hint = f"did you mean {close[0]!r}? " if close else ""
             raise InputError(f"unknown column {name!r}; {hint}The names are {', '.join(COLUMNS)}")
-        if not simplified(header):
+        if not normalise_name(header):
             raise InputError(f"column {name!r} is mapped to {header!r}, which is not a header")
         other = name_of_role.setdefault(COLUMNS[name][0], name)
         if other != name:
@@ -124,13 +130,13 @@ def find_header(lines: Sequence[str], mapping: Mapping[str, str], location: str)
 def _match(
     cells: Sequence[str], mapping: Mapping[str, str], where: str
 ) -> tuple[str, dict[str, Column]] | None:
-    keys = [simplified(cell) for cell in cells]
-    mapped = [(simplified(header), name) for name, header in mapping.items()]
+    keys = [normalise_name(cell) for cell in cells]
+    mapped = [(normalise_name(header), name) for name, header in mapping.items()]
     if any(key not in keys for key, _ in mapped):
         return None
     mapped_roles = {COLUMNS[name][0] for name in mapping}
     for format_name, headers in _FORMATS.items():
-        own = [(simplified(header), name) for header, name in headers.items()]
+        own = [(normalise_name(header), name) for header, name in headers.items()]
         # A logger is known by its own downlink header, whatever the mapping adds.
         if format_name != PLAIN and not any(k in keys for k, n in own if COLUMNS[n][0] == "dl"):
             continue
@@ -161,12 +167,12 @@ def _why_no_header(cells: Sequence[str], mapping: Mapping[str, str]) -> str:
     if not cells:
         return f"no header in the first {MAX_TITLE_LINES} lines"
     shown = ", ".join(cell[:40] for cell in cells[:12]) + (", ..." if len(cells) > 12 else "")
-    keys = {simplified(cell) for cell in cells}
+    keys = {normalise_name(cell) for cell in cells}
     for name, header in mapping.items():
-        if simplified(header) not in keys:
+        if normalise_name(header) not in keys:
             return f"no column {header!r} (mapped to {name}) among: {shown}"
     known = [pair for headers in _FORMATS.values() for pair in headers.items()]
-    roles = {COLUMNS[name][0] for header, name in known if simplified(header) in keys}
+    roles = {COLUMNS[name][0] for header, name in known if normalise_name(header) in keys}
     roles |= {COLUMNS[name][0] for name in mapping}
     lacking = [name for name in ("time", "dl_kbps") if COLUMNS[name][0] not in roles] or ["time"]
     return f"no {' or '.join(lacking)} column among: {shown} (map one as {lacking[0]}=HEADER)"

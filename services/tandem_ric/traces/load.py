@@ -27,7 +27,7 @@ def load_traces(path: Path, columns: Mapping[str, str] | None = None) -> TraceSe
     mapping = columns or {}
     check_mapping(mapping)
     logs = []
-    rejected = []
+    rejected = []  # why each text file was not a trace
     total_bytes = 0
     with open_source(path) as (files, skipped):
         for file in files:

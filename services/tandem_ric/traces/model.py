@@ -1,11 +1,13 @@
-"""What the readers and the generator return."""
+"""Traces, as the readers and the generator return them."""
 
 from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
 
+# The built-in application models of `core.radio.applications`.
 APPLICATIONS = ("video", "download", "urllc", "mtc")
+# The CQI has 4 bits (3GPP TS 38.214, Table 5.2.2.1-2).
 MAX_CQI = 15
 
 
@@ -37,7 +39,7 @@ class Trace:
 
 @dataclass(frozen=True)
 class RowCounts:
-    """Counts over rows as logged, before they are put on a grid. Tallies add up."""
+    """Counts and sums over rows as logged, before resampling. `+` adds them field by field."""
 
     rows: int = 0
     dl_kbps_sum: float = 0.0
@@ -99,9 +101,9 @@ class TraceSet:
 
     @property
     def logged(self) -> RowCounts:
-        """Counts and means over all rows as logged."""
+        """Counts and sums over the rows of all traces, as logged."""
         return sum(self.row_counts, RowCounts())
 
 
 class NotATraceError(Exception):
-    """A file is something else than a trace: skipped in a folder, an error on its own."""
+    """A file is not a trace. It is skipped, and is an error only if no other file is a trace."""

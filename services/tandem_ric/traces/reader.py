@@ -1,4 +1,4 @@
-"""Read the traces in one file: what each format's values mean, and one trace for each UE."""
+"""Make one trace per UE from a file's table, by the conventions of its format."""
 
 import unicodedata
 from collections.abc import Mapping
@@ -15,13 +15,16 @@ from tandem_ric.traces.sources import SourceFile
 from tandem_ric.traces.table import Table, read_table
 from tandem_ric.traces.values import MISSING, has_decimal_commas, read_numbers, read_times_ms
 
+# The lowest CQI and uplink rate, in Mbit/s, that SCOPE logs. Neither is taken as a measurement.
 _SCOPE_FLOOR = 0.1
+# Design limit: 1 Tbit/s is beyond any UE, and points to a wrong column or unit.
 _MAX_KBPS = 1e9
+# One timestamp gives no spacing. Chosen: the step of the Raca set.
 _SINGLE_ROW_STEP_MS = 1000
 
 
 @dataclass(frozen=True)
-class Log:
+class ParsedLog:
     """One file's format and traces. A trace is named after its UE, if the file has several."""
 
     format: str
@@ -37,17 +40,17 @@ class _Samples:
     cqi: NDArray[np.float64]
 
 
-def read_log(file: SourceFile, text: str, mapping: Mapping[str, str]) -> Log:
-    """Read `text`, the content of `file`."""
+def read_log(file: SourceFile, text: str, mapping: Mapping[str, str]) -> ParsedLog:
+    """Parse `text`, the content of `file`. `mapping` gives the user's header for column names."""
     table = read_table(text, mapping, str(file.location))
     samples = _read_samples(table)
-    in_folder = None
-    if table.header.format != SCOPE:
-        in_folder = applications.application_from_folders(file.location.absolute().parent.parts)
-    traces = [_trace(table, samples, ue, rows, in_folder) for ue, rows in _rows_by_ue(table)]
+    # A SCOPE log's application is inferred from its traffic, and never from its folders.
+    folders = () if table.header.format == SCOPE else file.location.absolute().parent.parts
+    from_folder = applications.application_from_folders(folders)
+    traces = [_trace(table, samples, ue, rows, from_folder) for ue, rows in _rows_by_ue(table)]
     if table.cut_off:
         traces[-1] = (traces[-1][0], replace(traces[-1][1], cut_off_lines=1))
-    return Log(table.header.format, traces)
+    return ParsedLog(table.header.format, traces)
 
 
 def _read_samples(table: Table) -> _Samples:
@@ -77,9 +80,9 @@ def _read_samples(table: Table) -> _Samples:
 
 def _rows_by_ue(table: Table) -> list[tuple[str, NDArray[np.int64]]]:
     """Return each UE's id and rows; the id is empty if the file has only one UE."""
-    everything = [("", np.arange(table.cells.height))]
+    all_rows = [("", np.arange(table.cells.height))]
     if "ue" not in table.header.columns:
-        return everything
+        return all_rows
     ues = table.cells["ue"]
     table.refuse(
         ues.str.contains(r"^\d[.,]\d+[eE]\+\d+$"),
@@ -87,7 +90,7 @@ def _rows_by_ue(table: Table) -> list[tuple[str, NDArray[np.int64]]]:
         "which a spreadsheet has rounded; save the column as text",
     )
     if (ues == ues[0]).all():
-        return everything
+        return all_rows
     table.refuse(ues == "", "ue", "but other rows name their UE")
     spellings: dict[str, str] = {}
     for ue in ues.unique(maintain_order=True):
@@ -102,20 +105,20 @@ def _rows_by_ue(table: Table) -> list[tuple[str, NDArray[np.int64]]]:
 
 
 def _trace(
-    table: Table, samples: _Samples, ue: str, rows: NDArray[np.int64], in_folder: str | None
+    table: Table, samples: _Samples, ue: str, rows: NDArray[np.int64], from_folder: str | None
 ) -> tuple[Trace, RowCounts]:
     ordered = rows[np.argsort(samples.time_ms[rows], kind="stable")]
     time_ms, kbps, cqi = samples.time_ms[ordered], samples.kbps[:, ordered], samples.cqi[ordered]
-    slots = grid.make_grid(time_ms, _step_ms(table, time_ms, int(rows[0])))
-    application = _labelled_application(table, rows) or in_folder
+    time_grid = grid.make_grid(time_ms, _step_ms(table, time_ms, int(rows[0])))
+    application = _labelled_application(table, rows) or from_folder
     if application is None and table.header.format == SCOPE:
-        application = applications.application_from_traffic(kbps[0], slots.step_ms)
+        application = applications.application_from_traffic(kbps[0], time_grid.step_ms)
     trace = Trace(
         name=ue,
         application=application,
-        step_ms=slots.step_ms,
-        kbps=grid.rates_on_grid(slots, kbps),
-        cqi=grid.cqi_on_grid(slots, cqi),
+        step_ms=time_grid.step_ms,
+        kbps=grid.rates_on_grid(time_grid, kbps),
+        cqi=grid.cqi_on_grid(time_grid, cqi),
         slice_name=_label(table, "slice", rows),
     )
     counts = RowCounts(
@@ -127,7 +130,7 @@ def _trace(
         missing_cqi=int(np.isnan(cqi).sum()),
         repeated_stamps=int((np.diff(time_ms) == 0).sum()),
         unordered_stamps=int((np.diff(samples.time_ms[rows]) < 0).sum()),
-        long_gaps=slots.long_gaps,
+        long_gaps=time_grid.long_gaps,
     )
     return trace, counts
 

@@ -15,6 +15,7 @@ from typing import IO
 from tandem_ric.errors import InputError
 from tandem_ric.traces.model import NotATraceError, Skipped
 
+# Design limits on unpacked sizes: a file is parsed in memory, and all traces are kept there.
 MAX_FILE_BYTES = 256 * 2**20
 MAX_TOTAL_BYTES = 4 * 2**30
 
@@ -112,7 +113,7 @@ def _folder_entries(root: Path, archives: ExitStack) -> Iterator[SourceFile | Sk
 
 
 def _walk(folder: Path, ancestors: frozenset[str]) -> Iterator[Path]:
-    """Yield all but folders, in order, following links unless they lead in a circle."""
+    """Yield all but folders, in order, following links unless they form a cycle."""
     real_path = os.path.realpath(folder)
     if real_path in ancestors:
         return

@@ -1,4 +1,4 @@
-"""Split a file's text into the cells of the columns in use, and find a row's line again."""
+"""Split a file's text into the cells of the columns in use, and give errors their line numbers."""
 
 import csv
 import io
@@ -9,9 +9,10 @@ from itertools import islice
 import polars as pl
 
 from tandem_ric.errors import InputError
-from tandem_ric.traces.formats import MAX_TITLE_LINES, Header, find_header, simplified
+from tandem_ric.traces.formats import MAX_TITLE_LINES, Header, find_header, normalise_name
 from tandem_ric.traces.model import NotATraceError
 
+# Stripped from each cell: white space, no-break spaces, byte-order marks and quotes.
 _PADDING = ' \t\n\u00a0\ufeff"'
 
 
@@ -97,16 +98,16 @@ def _split(body: str, header: Header, location: str) -> pl.DataFrame:
 
 def _only_data_rows(cells: pl.DataFrame, header: Header) -> pl.DataFrame:
     """Drop empty rows, and rows that repeat the header, as joining files leaves them."""
-    # Times start with a digit, so a clean file has no suspects.
-    suspects = cells.filter((cells["time"] < "0") | (cells["time"] >= ":"))
-    if suspects.is_empty():
+    # Times start with a digit, so a clean file has none of these rows.
+    non_numeric = cells.filter((cells["time"] < "0") | (cells["time"] >= ":"))
+    if non_numeric.is_empty():
         return cells
     roles = list(header.columns)
-    headers = [simplified(column.header) for column in header.columns.values()]
+    headers = [normalise_name(column.header) for column in header.columns.values()]
     dropped = [
         record
-        for record, *row in suspects.select("record", *roles).iter_rows()
-        if not any(row) or list(map(simplified, row)) == headers
+        for record, *row in non_numeric.select("record", *roles).iter_rows()
+        if not any(row) or list(map(normalise_name, row)) == headers
     ]
     return cells.filter(~pl.col("record").is_in(dropped))
 

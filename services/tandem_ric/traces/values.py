@@ -1,4 +1,4 @@
-"""Turn text cells into times and numbers, refusing what could be read in two ways."""
+"""Parse text cells as timestamps and numbers, and refuse ambiguous ones."""
 
 import numpy as np
 import polars as pl
@@ -6,9 +6,11 @@ from numpy.typing import NDArray
 
 from tandem_ric.traces.table import Table
 
+# How loggers, spreadsheets and data-frame libraries write a missing value, in lower case.
 MISSING = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
 
-# Whitespace is removed first, since some logs break the line inside a stamp.
+# G-NetTrack's layout, ISO 8601 and variants of both. Whitespace is removed first, since some logs
+# break the line inside a timestamp.
 _STAMP_FORMATS = (
     "%Y.%m.%d_%H.%M.%S",
     "%Y-%m-%dT%H:%M:%S%.f",
@@ -20,10 +22,12 @@ _STAMP_FORMATS = (
 )
 # (smallest stamp, factor to ms): since 1973, epoch times in ns, µs and ms do not overlap.
 _EPOCH_UNITS = ((1e17, 1e-6), (1e14, 1e-3), (1e11, 1.0))
+# Design limit: below 2⁵³, so that a double holds every whole millisecond.
 _MAX_STAMP_MS = 1e15
-# The parser would take the 19 of 19/12/16 for a year.
+# Earlier dates are refused, since the parser would take the 19 of 19/12/16 for a year.
 _YEAR_1900_MS = -2_208_988_800_000
-_GROUPED = r"^[1-9]\d{0,2}[.,]\d{3}$"
+# Such as 1,234 or 1.234, whose mark may separate decimals or thousands.
+_MAYBE_THOUSANDS = r"^[1-9]\d{0,2}[.,]\d{3}$"
 
 
 def has_decimal_commas(table: Table) -> bool:
@@ -92,7 +96,7 @@ def _read_dates_ms(table: Table) -> NDArray[np.float64]:
 
 def _mark_is_decimal(table: Table, mark: str) -> bool:
     """Whether numbers contain `mark`; raises if each of those could be grouped thousands."""
-    doubtful = []
+    ambiguous = []
     for role in ("dl", "ul", "cqi", "time"):
         if role not in table.header.columns:
             continue
@@ -101,10 +105,10 @@ def _mark_is_decimal(table: Table, mark: str) -> bool:
         if not marked.any():
             continue
         marked &= cells.str.contains(rf"^[-+]?\d*[{mark}]\d+([eE][-+]?\d+)?$")
-        if (marked & ~cells.str.contains(_GROUPED)).any():
+        if (marked & ~cells.str.contains(_MAYBE_THOUSANDS)).any():
             return True
-        doubtful.append((role, marked))
-    for role, marked in doubtful:
+        ambiguous.append((role, marked))
+    for role, marked in ambiguous:
         table.refuse(
             marked,
             role,

@@ -1,4 +1,4 @@
-"""The non-RT end of A1."""
+"""The consumer's side of A1-P, which a non-RT RIC takes."""
 
 from typing import Any
 
@@ -7,6 +7,8 @@ from tandem_ric.interfaces.http.client import ServiceClient
 
 
 class A1Client(ServiceClient):
+    """A blocking client for the policy operations of A1-P v2."""
+
     def type_ids(self) -> list[str]:
         return list(self.call("GET", f"{ROOT}/policytypes"))
 

@@ -1,4 +1,4 @@
-"""Changing a policy over A1, so that an enforced one is not lost and no outcome is guessed."""
+"""Write or delete a policy over A1, and report whether it changed even if a response is lost."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 from tandem_ric.errors import InputError, UnreachableError
 from tandem_ric.interfaces.a1.types import policy_path
 
-_READINGS = 3
-_PAUSE_S = 0.3
+# Chosen: about a second in all, since a user is waiting for the result.
+_READ_ATTEMPTS = 3
+_RETRY_S = 0.3
 
 
 class Reply(NamedTuple):
-    """`content` is the JSON of a success, or else the cause in words."""
+    """An HTTP status, with the JSON body of a success or else the error's message."""
 
     status: int
     content: Any
@@ -25,7 +26,7 @@ Send = Callable[[str, str, Any], Awaitable[Reply]]
 
 
 class RefusedError(InputError):
-    """The policy is as it was. `status` is the HTTP status that says why."""
+    """The policy was not changed. `status` is the HTTP status that says why."""
 
     def __init__(self, status: int, cause: str) -> None:
         super().__init__(cause)
@@ -33,7 +34,7 @@ class RefusedError(InputError):
 
 
 class UnknownOutcomeError(InputError):
-    """A write was sent, and what came of it could not be learned."""
+    """A write was sent, and its result is unknown."""
 
 
 class PolicyEditor:
@@ -45,7 +46,10 @@ class PolicyEditor:
         self._status_path = policy_path(type_id, policy_id, root="/v1")
 
     async def put(self, policy: Any) -> dict[str, Any]:
-        """Store a policy and return its status, unless the old one can be applied and it cannot."""
+        """Store a policy and return its status.
+
+        The xApp refuses to replace a policy that can be applied by one that cannot.
+        """
         await self._check_reachable()
         await self._write(policy)
         return await self._status()
@@ -73,7 +77,7 @@ class PolicyEditor:
             return None
 
     async def _check_reachable(self) -> None:
-        """Tell an xApp that is down, where nothing is changed, from an answer that is lost."""
+        """Read before writing, so that an xApp that is down is not mistaken for a lost response."""
         try:
             await self._read()
         except UnreachableError as error:
@@ -85,15 +89,15 @@ class PolicyEditor:
                 raise
 
     async def _write(self, policy: Any) -> None:
-        """Store a policy, or delete it if it is None. With no answer, look whether that is done."""
+        """Store a policy, or delete it if it is None. With no response, read it back to check."""
         try:
             if policy is None:
                 await self._call("DELETE", self._path)
             else:
                 await self._call("PUT", f"{self._path}?keepApplicable=true", policy)
         except UnreachableError as error:
-            for _ in range(_READINGS):
-                await asyncio.sleep(_PAUSE_S)
+            for _ in range(_READ_ATTEMPTS):
+                await asyncio.sleep(_RETRY_S)
                 with suppress(InputError):
                     if await self._read() == policy:
                         return
@@ -101,10 +105,10 @@ class PolicyEditor:
             raise UnknownOutcomeError(f"{error}; the change may still take effect") from error
 
     async def _status(self) -> dict[str, Any]:
-        for _ in range(_READINGS):
+        for _ in range(_READ_ATTEMPTS):
             try:
                 return dict(await self._call("GET", self._status_path))
             except InputError as error:
                 cause = str(error)
-                await asyncio.sleep(_PAUSE_S)
+                await asyncio.sleep(_RETRY_S)
         raise UnknownOutcomeError(f"the policy was stored, but its status is unknown: {cause}")

@@ -1,4 +1,7 @@
-"""How A1 policies name slices, cells and tracking areas."""
+"""Identifiers of slices, cells and tracking areas in A1 policies (O-RAN A1TD v10.00, 6.3).
+
+Each model converts to its counterpart in `core.topology` or `core.sla.statements`.
+"""
 
 from typing import Annotated, Any, Self
 
@@ -6,39 +9,51 @@ from pydantic import Field, model_validator
 
 from tandem_ric.core import topology
 from tandem_ric.core.sla.statements import Scope
-from tandem_ric.interfaces.a1.schema import Object, one_of
-from tandem_ric.validation import Hex6
+from tandem_ric.interfaces.a1.schema import A1Object, one_of
+from tandem_ric.validation import CELL_ID_BITS, Hex6, Mcc, Mnc, Sst
 
 
-class PlmnId(Object):
-    mcc: str = Field(pattern=r"^[0-9]{3}$")
-    mnc: str = Field(pattern=r"^[0-9]{2,3}$")
+class PlmnId(A1Object):
+    """A PLMN: its mobile country code and mobile network code (3GPP TS 23.003)."""
+
+    mcc: Mcc
+    mnc: Mnc
 
     def plain(self) -> topology.Plmn:
         return topology.Plmn(self.mcc, self.mnc)
 
 
-class SliceId(Object):
+class SliceId(A1Object):
+    """A network slice: a PLMN and an S-NSSAI (3GPP TS 23.003, 28.4.2).
+
+    `sst` is the slice/service type, and `sd` the slice differentiator. An `sd` of FFFFFF is the
+    same as none.
+    """
+
     plmn_id: PlmnId
-    sst: int = Field(ge=0, le=255)
+    sst: Sst
     sd: Hex6 | None = None
 
     def plain(self) -> topology.SliceId:
         return topology.SliceId(self.plmn_id.plain(), self.sst, self.sd)
 
 
-class CId(Object):
+class CId(A1Object):
+    """A cell identity: either `ncI` for NR (36 bits) or `ecI` for E-UTRAN (28 bits)."""
+
     model_config = one_of("ncI", "ecI")
 
-    nc_i: int | None = Field(None, ge=0, le=2**36 - 1)
-    ec_i: int | None = Field(None, ge=0, le=2**28 - 1)
+    nc_i: int | None = Field(None, ge=0, le=2 ** CELL_ID_BITS["nr"] - 1)
+    ec_i: int | None = Field(None, ge=0, le=2 ** CELL_ID_BITS["lte"] - 1)
 
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         return self.exactly_one_of("nc_i", "ec_i")
 
 
-class CellId(Object):
+class CellId(A1Object):
+    """A cell's global identity: its PLMN and its cell identity."""
+
     plmn_id: PlmnId
     c_id: CId
 
@@ -48,7 +63,9 @@ class CellId(Object):
         return topology.CellId(self.plmn_id.plain(), "nr", self.c_id.nc_i or 0)
 
 
-class TaI(Object):
+class TaI(A1Object):
+    """A tracking area identity: a PLMN and a tracking area code."""
+
     plmn_id: PlmnId
     tac: Hex6
 
@@ -68,7 +85,9 @@ def scope_of(slice_id: SliceId, cells: CellIdList | None, areas: TaIList | None 
     )
 
 
-class SliceInCells(Object):
+class SliceInCells(A1Object):
+    """A slice, in the listed cells or else in all cells."""
+
     slice_id: SliceId
     cell_id_list: CellIdList | None = None
     """Without it, every cell that has the slice."""

@@ -8,8 +8,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 
-class Object(BaseModel):
-    """Strict JSON with camelCase keys. An optional key is left out, never null."""
+class A1Object(BaseModel):
+    """The base of A1 models: strict JSON with camelCase keys, where no value may be null."""
 
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -35,7 +35,7 @@ class Object(BaseModel):
 
 
 def one_of(*keys: str) -> ConfigDict:
-    """Say in the schema what `Object.exactly_one_of` checks."""
+    """Return the config that states in the schema what `A1Object.exactly_one_of` checks."""
     return ConfigDict(json_schema_extra={"oneOf": [{"required": [key]} for key in keys]})
 
 
@@ -69,4 +69,5 @@ def inline_schema(model: type[BaseModel]) -> dict[str, Any]:
 
 
 def draft07(model: type[BaseModel]) -> dict[str, Any]:
+    """Return the schema that A1 publishes: draft-07, which ONAP's policy service can validate."""
     return {"$schema": "http://json-schema.org/draft-07/schema#"} | inline_schema(model)

@@ -1,4 +1,4 @@
-"""The signal policy, which carries the rApp's choices down and the rounds' scores back up."""
+"""`TANDEM_ControlSignal`: the rApp sends signals as a policy, and gets scores in its status."""
 
 import base64
 import binascii
@@ -14,30 +14,34 @@ from tandem_ric.core.arrays import Arrays
 from tandem_ric.core.signals.rounds import Proposal, Region, RoundReport
 from tandem_ric.core.topology import MAX_CELLS, MAX_LEVELS, NODE_ID_PATTERN
 from tandem_ric.errors import InputError
-from tandem_ric.interfaces.a1.schema import Object
+from tandem_ric.interfaces.a1.schema import A1Object
 from tandem_ric.interfaces.a1.status import PolicyStatus
 
 Level = Annotated[int, Field(ge=0, le=MAX_LEVELS - 1)]
 LevelPair = Annotated[list[Level], Field(min_length=2, max_length=2)]
 
 
-class NodeScope(Object):
+class NodeScope(A1Object):
+    """One E2 node, by the id in its E2 setup."""
+
     node_id: str = Field(pattern=NODE_ID_PATTERN)
 
 
-class ControlSignal(Object):
+class ControlSignal(A1Object):
     """Congestion signals for the cells of one E2 node."""
 
     scope: NodeScope
     levels: list[LevelPair] = Field(min_length=1, max_length=MAX_CELLS)
     """[downlink, uplink] for each cell in the node's order, or one pair for all. 0 is no signal."""
-    valid_rounds: int | None = Field(None, ge=1, le=100)
+    valid_rounds: int | None = Field(None, ge=1, le=100)  # design limit: for longer, pin it
     """How long it lasts unless sent again. Without it the signal is pinned until it is deleted."""
     region: str | None = None
     """The confidence region for GASH to shrink: safetensors in base64."""
 
 
-class Round(Object):
+class Round(A1Object):
+    """The xApp's report on one round: the signal in force, and the scores that UEs gave it."""
+
     sequence: int
     """Counts the session's reports from 1. A round is reported again if scores come late."""
     round: int
@@ -52,6 +56,8 @@ class Round(Object):
 
 
 class SignalStatus(PolicyStatus):
+    """A signal policy's enforcement status, with the reports on recent rounds."""
+
     session: str | None = None
     """Names the node's present E2 connection."""
     rounds: list[Round] = []
@@ -75,12 +81,13 @@ def _unpack(text: str, what: str) -> Arrays:
     return arrays
 
 
-def _fields(record: Any, *, but: tuple[str, ...] = ()) -> Arrays:
-    names = (field.name for field in dataclasses.fields(record) if field.name not in but)
+def _to_arrays(record: Any, *, exclude: tuple[str, ...] = ()) -> Arrays:
+    names = (field.name for field in dataclasses.fields(record) if field.name not in exclude)
     return {name: np.asarray(getattr(record, name)) for name in names}
 
 
 def unpack_region(text: str) -> Region:
+    """Decode a confidence region from safetensors in base64, or raise `InputError`."""
     arrays = _unpack(text, "region")
     fields: dict[str, Any] = {n: bool(a) if a.dtype == bool else a for n, a in arrays.items()}
     try:
@@ -97,7 +104,7 @@ def signal_json(node_id: str, proposal: Proposal, valid_rounds: int) -> dict[str
         "levels": proposal.levels.tolist(),
         "validRounds": valid_rounds,
     }
-    return policy | ({"region": _pack(_fields(proposal.region))} if proposal.region else {})
+    return policy | ({"region": _pack(_to_arrays(proposal.region))} if proposal.region else {})
 
 
 def round_json(sequence: int, report: RoundReport) -> dict[str, Any]:
@@ -107,12 +114,13 @@ def round_json(sequence: int, report: RoundReport) -> dict[str, Any]:
         "round": report.round,
         "levels": report.levels.tolist(),
         "score": [None if score != score else score for score in report.score.tolist()],
-        "measurements": _pack(_fields(report, but=("round", "levels", "score", "region"))),
+        "measurements": _pack(_to_arrays(report, exclude=("round", "levels", "score", "region"))),
     }
-    return entry | ({"region": _pack(_fields(report.region))} if report.region else {})
+    return entry | ({"region": _pack(_to_arrays(report.region))} if report.region else {})
 
 
 def report_of(entry: Round) -> RoundReport:
+    """Decode a `Round`; the inverse of `round_json`."""
     return RoundReport(
         round=entry.round,
         levels=np.array(entry.levels),

@@ -4,25 +4,26 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from tandem_ric.interfaces.a1.schema import Object, one_of
-from tandem_ric.interfaces.a1.slices import Amount, SliceSlaObjectives, SliceSlaTarget
+from tandem_ric.interfaces.a1.schema import A1Object, one_of
+from tandem_ric.interfaces.a1.slices import SliceSlaObjectives, SliceSlaTarget
+from tandem_ric.validation import Amount
 
 Ratio = Annotated[float, Field(ge=0, le=1)]
 SlicePriority = Annotated[float, Field(ge=1)]
 
 # O-RAN's schema has a blank before this key and its tables do not, so clients may send either.
-_AS_IN_SCHEMA = " successProbability"
+_KEY_WITH_SPACE = " successProbability"
 
 
-class Reliability(Object):
+class Reliability(A1Object):
     """How likely a packet of `packetSize` bytes is to arrive within `userPlaneLatency` ms."""
 
-    model_config = one_of("successProbability", _AS_IN_SCHEMA)
+    model_config = one_of("successProbability", _KEY_WITH_SPACE)
 
     packet_size: Amount
     user_plane_latency: Amount
     success_probability: Ratio | None = None
-    success_probability_as_in_schema: Ratio | None = Field(None, alias=_AS_IN_SCHEMA)
+    success_probability_as_in_schema: Ratio | None = Field(None, alias=_KEY_WITH_SPACE)
 
     @model_validator(mode="after")
     def _has_one_probability(self) -> Self:

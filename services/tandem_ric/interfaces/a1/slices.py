@@ -1,10 +1,15 @@
-"""The policy types that speak of slices, and the statements that each comes down to."""
+"""The policy types for slices, and their translation into `core.sla.statements`.
+
+`SliceSlaTarget` is O-RAN's `ORAN_SliceSLATarget_1.0.0`. `SliceTailSla` and `SliceAllocation` are
+Tandem's own types.
+"""
 
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 from pydantic.alias_generators import to_camel
 
+from tandem_ric import validation
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.sla.statements import (
     DEFAULT_PRIORITY,
@@ -24,21 +29,22 @@ from tandem_ric.interfaces.a1.identifiers import (
     scope_json,
     scope_of,
 )
-from tandem_ric.interfaces.a1.schema import Object, one_of
-from tandem_ric.validation import Priority, Probability, Threshold, WindowMs
+from tandem_ric.interfaces.a1.schema import A1Object, one_of
+from tandem_ric.validation import Amount, Priority, Probability, Threshold, WindowMs
 
-Amount = Annotated[float, Field(ge=0, le=1e12)]
 Percent = Annotated[int, Field(ge=0, le=100)]
 
-# The standard type names no window.
+# O-RAN's type defines no averaging window. Chosen: the same as a tail SLA's default.
 STANDARD_WINDOW_MS = 1000.0
 
 
-class SliceScope(Object):
+class SliceScope(A1Object):
+    """The slice that the policy applies to."""
+
     slice_id: SliceId
 
 
-class SliceSlaObjectives(Object):
+class SliceSlaObjectives(A1Object):
     """Rates are in kbit/s. Those per slice are summed over the cells in scope."""
 
     model_config = ConfigDict(json_schema_extra={"minProperties": 1})
@@ -69,7 +75,9 @@ class SliceSlaObjectives(Object):
         return self
 
 
-class SliceSlaResources(Object):
+class SliceSlaResources(A1Object):
+    """Limits the policy to either the listed cells or the listed tracking areas."""
+
     model_config = one_of("cellIdList", "taIList")
 
     cell_id_list: CellIdList | None = None
@@ -80,7 +88,7 @@ class SliceSlaResources(Object):
         return self.exactly_one_of("cell_id_list", "ta_i_list")
 
 
-class SliceSlaTarget(Object):
+class SliceSlaTarget(A1Object):
     """Guaranteed and maximum rates for a slice."""
 
     scope: SliceScope
@@ -88,7 +96,7 @@ class SliceSlaTarget(Object):
     slice_sla_resources: SliceSlaResources | None = None
 
     def unsupported(self) -> tuple[str, ...]:
-        """Return the objectives given that come down to no statement: all but the rates."""
+        """Return the keys of the given objectives that cannot be enforced: all but the rates."""
         given = self.slice_sla_objectives.model_fields_set
         return tuple(to_camel(name) for name in sorted(given) if "_thpt_per_" not in name)
 
@@ -101,12 +109,13 @@ class SliceSlaTarget(Object):
         ]
 
     def where(self) -> Scope:
+        """Return the slice, with the cells or tracking areas that the policy is limited to."""
         if not (resources := self.slice_sla_resources):
             return scope_of(self.scope.slice_id, None)
         return scope_of(self.scope.slice_id, resources.cell_id_list, resources.ta_i_list)
 
     def statements(self, probability: float) -> list[Statement]:
-        """The type has no probability of its own, so its guarantees take the one given."""
+        """Return the SLAs and rate limits. The type has no probability, so SLAs take this one."""
         scope = self.where()
         statements: list[Statement] = []
         for direction in Direction:
@@ -120,7 +129,9 @@ class SliceSlaTarget(Object):
         return statements
 
 
-class TailSla(Object):
+class TailSla(A1Object):
+    """A minimum rate in kbit/s or a maximum delay in ms, to be met in a share of time windows."""
+
     model_config = one_of("minRateKbps", "maxDelayMs")
 
     direction: Literal["downlink", "uplink"] = "downlink"
@@ -128,9 +139,9 @@ class TailSla(Object):
     """The slice's mean rate over a window, in each cell in scope."""
     max_delay_ms: Threshold | None = None
     """The mean delay of the slice's data over a window, in each cell in scope."""
-    probability: Probability = 0.95
+    probability: Probability = validation.DEFAULT_PROBABILITY
     """The share of windows in which the threshold must hold."""
-    window_ms: WindowMs = 1000
+    window_ms: WindowMs = validation.DEFAULT_WINDOW_MS
     """Rounded to whole ticks, and at least one."""
     priority: Priority = DEFAULT_PRIORITY
     """When not every SLA can be met, the smaller number is served first."""
@@ -140,7 +151,7 @@ class TailSla(Object):
         return self.exactly_one_of("min_rate_kbps", "max_delay_ms")
 
 
-class SliceTailSla(Object):
+class SliceTailSla(A1Object):
     """A rate or a delay that a slice gets with a given probability."""
 
     scope: SliceInCells
@@ -168,14 +179,17 @@ def tail_sla_json(sla: Sla) -> dict[str, Any]:
     }
 
 
-class PrbAllocation(Object):
-    """Ratios are percentages of a cell's PRBs, with dedicated ≤ minimum ≤ maximum."""
+class PrbAllocation(A1Object):
+    """A slice's PRB ratios, after the RRM policy ratios of 3GPP TS 28.541.
+
+    They are percentages of a cell's PRBs, with dedicated ≤ minimum ≤ maximum.
+    """
 
     direction: Literal["downlink", "uplink", "both"] = "both"
     dedicated_prb_ratio: Percent = 0
-    """Held for the slice even while it is idle."""
+    """Reserved for the slice even while it is idle."""
     min_prb_ratio: Percent | None = None
-    """The slice's whenever it needs them, and lent out otherwise. By default, the dedicated."""
+    """Guaranteed on demand, and otherwise open to other slices. By default, the dedicated ratio."""
     max_prb_ratio: Percent = 100
     scheduler: (
         Literal["round-robin", "water-filling", "proportional-fair", "proportional"] | None
@@ -193,8 +207,8 @@ class PrbAllocation(Object):
         return self
 
 
-class SliceAllocation(Object):
-    """Bounds on a slice's PRBs, and perhaps a pinned scheduler."""
+class SliceAllocation(A1Object):
+    """Bounds on a slice's PRBs and, optionally, a fixed scheduler for its UEs."""
 
     scope: SliceInCells
     allocation: PrbAllocation

@@ -8,7 +8,8 @@ from tandem_ric.interfaces.security import Security
 
 SERVICE = pb.DESCRIPTOR.services_by_name["E2"].full_name
 
-# Pings find a peer that froze or vanished without closing its socket.
+# Keepalive pings detect a peer that froze or vanished without closing its socket. The times are
+# chosen: detection takes about 6 s, and a pause of a few of the longest ticks is tolerated.
 _BOTH_ENDS = (
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.keepalive_time_ms", 2000),
@@ -32,6 +33,7 @@ _CLIENT_OPTIONS = (
 
 
 def dial(address: str, security: Security) -> grpc.Channel:
+    """Return a gRPC channel to `address`, over TLS if that is configured."""
     if not security.uses_tls:
         return grpc.insecure_channel(address, _CLIENT_OPTIONS)
     files = security.tls_ca, security.tls_key, security.tls_cert

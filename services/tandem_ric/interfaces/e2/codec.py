@@ -1,4 +1,7 @@
-"""Indications and controls to and from packed columns. What is decoded is safe to compute on."""
+"""Encode and decode E2 messages, whose arrays are packed little-endian int64 or float64 columns.
+
+Decoding checks sizes and ranges, so that kernels, which check no bounds, can use the result.
+"""
 
 import math
 from dataclasses import replace
@@ -29,15 +32,17 @@ from tandem_ric.core.messages import (
 from tandem_ric.core.radio.link import MAX_CQI
 from tandem_ric.core.topology import MAX_UES, Direction, NodeInfo
 from tandem_ric.interfaces.e2 import e2_pb2 as pb
+from tandem_ric.validation import MAX_SCORE, MAX_VALUE
 
+# Design limit: an indication of `MAX_UES` UEs takes about 20 MB.
 MAX_MESSAGE_BYTES = 64 * 2**20
+# A double holds every whole number up to this.
 MAX_TICK = 2**53
+# Design limit on the rounds that one indication may have scores for, which bounds its work.
 MAX_SCORE_GROUPS = 64
-# Far beyond any radio, yet small enough that sums and powers of it stay finite.
-MAX_VALUE = 1e12
-MAX_SCORE = 1e15
-# The rate table may be for one layer, and NR has up to 8 (TS 38.211, 7.3.1.3), or for one carrier.
-_MOST_OVER_PEAK = 16
+# How far a served rate may exceed the cell's peak rate. The rate table may be for one layer, where
+# NR has up to 8 (TS 38.211, 7.3.1.3), and for one carrier, for which a further 2 is chosen.
+_MAX_PEAK_RATE_FACTOR = 16
 
 _INT, _FLOAT = np.dtype("<i8"), np.dtype("<f8")
 _INT_COLUMNS = ("ue_count", "levels", "cqi", "ue_id")
@@ -53,12 +58,12 @@ _APPLIED_COLUMNS = (
     *("max_slice_kbps", "max_ue_kbps"),
 )
 # What each of the float columns measures, in their order; None if every node does.
-_MEASURED = (
+_FLOAT_COLUMN_KINDS = (
     *(MeasurementKind.USED_PRBS, MeasurementKind.DELAY, None, MeasurementKind.BUFFER),
     *(MeasurementKind.DEMAND, MeasurementKind.DEMAND),
 )
 _CAUSES = {cause.value: cause for cause in Cause}
-_BOUNDS: WeakKeyDictionary[NodeInfo, tuple[Ints, Floats, Bools]] = WeakKeyDictionary()
+_BOUNDS_CACHE: WeakKeyDictionary[NodeInfo, tuple[Ints, Floats, Bools]] = WeakKeyDictionary()
 
 
 def _ints(values: NDArray[Any]) -> bytes:
@@ -84,65 +89,66 @@ def _column(message: Any, field: str, dtype: np.dtype[Any], shape: tuple[int, ..
 
 
 @kernel
-def _blank_outside(values: Floats, most: float | Floats) -> int:
-    """Replace by NaN the values that are not from 0 to `most`, and return how many there were."""
+def _nan_if_out_of_range(values: Floats, maximum: float | Floats) -> int:
+    """Set values outside 0 to `maximum` to NaN, and return how many there were."""
     count = 0
     for i in range(len(values)):
-        count += (values[i] < 0) | (values[i] > most)
+        count += (values[i] < 0) | (values[i] > maximum)
     if count:
-        values[(values < 0) | (values > most)] = np.nan
+        values[(values < 0) | (values > maximum)] = np.nan
     return count
 
 
 @kernel
-def _inspect(
+def _sanitise(
     counts: tuple[Ints, Ints, Ints],
-    reals: tuple[Floats, Floats],
+    floats: tuple[Floats, Floats],
     bounds: tuple[Ints, Floats, Bools],
 ) -> tuple[int, int, int]:
-    """Make impossible values unknown, in place.
+    """Mark out-of-range values as unknown, in place.
 
     Args:
-        counts: The UE counts, levels and CQIs.
-        reals: The used PRBs, and the float columns per UE, shape (N, 2, U).
+        counts: The UE counts, levels and CQIs, shapes (C, S), (C, 2) and (U,).
+        floats: The used PRBs, shape (2, C, S), and the N float columns per UE, shape (N, 2, U).
         bounds: What `_bounds` returns.
 
     Returns:
-        The UEs that the counts add up to (−1 if one is absurd), the highest level (as large as can
-        be if one is negative), and how many values of declared measurements were impossible.
+        The sum of the UE counts (−1 if one is out of range), the highest level (`MAX_TICK` if one
+        is negative), and how many values of declared measurements were out of range.
     """
-    (ue_count, levels, cqi), (used_prbs, per_ue), (capacity, most, is_declared) = (
-        counts,
-        reals,
-        bounds,
-    )
-    absurd = ue_count.min() < 0 or ue_count.max() > MAX_UES
+    (ue_count, levels, cqi), (used_prbs, per_ue) = counts, floats
+    capacity, maximum, is_declared = bounds
+    is_bad_count = ue_count.min() < 0 or ue_count.max() > MAX_UES
     highest_level = MAX_TICK if levels.min() < 0 else int(levels.max())
-    impossible = 0
+    invalid = 0
     for ue, value in enumerate(cqi):
         if not NO_CQI <= value <= MAX_CQI:
             cqi[ue] = NO_CQI
-            impossible += is_declared[-1]
+            invalid += is_declared[-1]
     for d, c, s in np.ndindex(used_prbs.shape):
         # Sums of shares may be a rounding error above the capacity.
         if used_prbs[d, c, s] < 0 or used_prbs[d, c, s] > capacity[d, c] + 1:
             used_prbs[d, c, s] = np.nan
-            impossible += is_declared[0]
+            invalid += is_declared[0]
     for column, d in np.ndindex(per_ue.shape[:2]):
-        impossible += is_declared[1 + column] * _blank_outside(per_ue[column, d], most[column, d])
-    return -1 if absurd else int(ue_count.sum()), highest_level, impossible
+        count = _nan_if_out_of_range(per_ue[column, d], maximum[column, d])
+        invalid += is_declared[1 + column] * count
+    return -1 if is_bad_count else int(ue_count.sum()), highest_level, invalid
 
 
 def _bounds(node: NodeInfo) -> tuple[Ints, Floats, Bools]:
-    """Return the cells' PRBs, the most that each float column per UE can be, shape (5, 2), and
-    whether each float column and then the CQI is declared.
+    """Return the limits on a node's measurements.
+
+    Returns:
+        The cells' PRBs, shape (2, C); the maximum of each float column per UE, shape (5, 2); and
+        whether the node declares each float column and, last, the CQI, shape (7,).
     """
-    if (bounds := _BOUNDS.get(node)) is None:
-        most = np.full((len(_MEASURED) - 1, 2), MAX_VALUE)
-        most[1] = [_MOST_OVER_PEAK * node.peak_kbps(direction).max() for direction in Direction]
+    if (bounds := _BOUNDS_CACHE.get(node)) is None:
+        maximum = np.full((len(_FLOAT_COLUMN_KINDS) - 1, 2), MAX_VALUE)
+        maximum[1] = [_MAX_PEAK_RATE_FACTOR * node.peak_kbps(d).max() for d in Direction]
         declared = {None, *node.capabilities.measures}
-        is_declared = np.array([kind in declared for kind in (*_MEASURED, MeasurementKind.CQI)])
-        bounds = _BOUNDS[node] = node.prbs, most, is_declared
+        is_declared = np.array([k in declared for k in (*_FLOAT_COLUMN_KINDS, MeasurementKind.CQI)])
+        bounds = _BOUNDS_CACHE[node] = node.prbs, maximum, is_declared
     return bounds
 
 
@@ -175,15 +181,15 @@ def encode_indication(indication: Indication) -> pb.Indication:
 
 
 def decode_scores(message: pb.Scores, node: NodeInfo) -> tuple[Scores, int]:
-    """Return the sound scores, and how many were not."""
+    """Return the valid scores, and how many were dropped as invalid."""
     shape = (len(message.cell) // 8,)
     cell, value = _column(message, "cell", _INT, shape), _column(message, "value", _FLOAT, shape)
-    sound = (cell >= 0) & (cell < node.shape[1]) & (np.abs(value) <= MAX_SCORE)
-    return Scores(message.round, cell[sound], value[sound]), int(np.count_nonzero(~sound))
+    valid = (cell >= 0) & (cell < node.shape[1]) & (np.abs(value) <= MAX_SCORE)
+    return Scores(message.round, cell[valid], value[valid]), int(np.count_nonzero(~valid))
 
 
 @lru_cache(maxsize=1024)
-def _starts(
+def _column_offsets(
     cells: int, slices: int, ues: int, has_demand: bool, lengths: tuple[int, ...]
 ) -> dict[str, int]:
     """Check the columns' lengths in bytes, and return where each starts once they are joined."""
@@ -198,28 +204,28 @@ def _starts(
 
 
 def decode_indication(message: pb.Indication, node: NodeInfo) -> tuple[Indication, int]:
-    """Return an indication, and how many of its values were impossible and are now unknown.
+    """Return an indication, and how many of its values were out of range and are now unknown.
 
-    One UE's nonsense must not cost the others their control, so only faults in the layout raise
-    `RefusalError`.
+    One UE's bad value must not cost the others their control, so only a wrong size, count or level
+    raises `RefusalError`.
     """
     parts, (_, cells, slices) = _read_columns(message), node.shape
     ues = len(message.ue_id) // 8
     has_demand = message.HasField("wanted_kbps") or message.HasField("offered_kbps")
-    starts = _starts(cells, slices, ues, has_demand, tuple(map(len, parts)))
+    offsets = _column_offsets(cells, slices, ues, has_demand, tuple(map(len, parts)))
     if ues > MAX_UES or len(message.scores) > MAX_SCORE_GROUPS or message.tick > MAX_TICK:
         limits = f"{MAX_UES} UEs, {MAX_SCORE_GROUPS} groups of scores and tick {MAX_TICK}"
         raise RefusalError(Cause.RESOURCE_LIMIT, f"an indication is limited to {limits}")
 
-    # Columns are views of one copy, but for the levels: they are kept, and would keep all of it.
+    # Columns are views of one buffer. The levels outlive the tick, so they get their own copy.
     data = bytearray().join(parts)
-    ue_count = np.ndarray((cells, slices), _INT, data, starts["ue_count"])
-    levels = np.ndarray((cells, 2), _INT, data, starts["levels"]).copy()
-    cqi = np.ndarray(ues, _INT, data, starts["cqi"])
-    ue_id = np.ndarray(ues, _INT, data, starts["ue_id"])
-    used_prbs = np.ndarray(node.shape, _FLOAT, data, starts["used_prbs"])
-    per_ue = np.ndarray((3 + 2 * has_demand, 2, ues), _FLOAT, data, starts["delay_ms"])
-    counted, highest_level, impossible = _inspect(
+    ue_count = np.ndarray((cells, slices), _INT, data, offsets["ue_count"])
+    levels = np.ndarray((cells, 2), _INT, data, offsets["levels"]).copy()
+    cqi = np.ndarray(ues, _INT, data, offsets["cqi"])
+    ue_id = np.ndarray(ues, _INT, data, offsets["ue_id"])
+    used_prbs = np.ndarray(node.shape, _FLOAT, data, offsets["used_prbs"])
+    per_ue = np.ndarray((3 + 2 * has_demand, 2, ues), _FLOAT, data, offsets["delay_ms"])
+    counted, highest_level, invalid = _sanitise(
         (ue_count, levels, cqi), (used_prbs, per_ue), _bounds(node)
     )
     if counted != ues:
@@ -229,11 +235,11 @@ def decode_indication(message: pb.Indication, node: NodeInfo) -> tuple[Indicatio
     demand = Demand(*demands) if demands else None
     scores = []
     for group in message.scores:
-        sound, num_unsound = decode_scores(group, node)
-        scores.append(sound)
-        impossible += num_unsound
+        valid, num_invalid = decode_scores(group, node)
+        scores.append(valid)
+        invalid += num_invalid
     radio = ue_count, ue_id, cqi, served_kbps, buffer_kbit, delay_ms, used_prbs
-    return Indication(message.tick, *radio, levels, demand, tuple(scores)), impossible
+    return Indication(message.tick, *radio, levels, demand, tuple(scores)), invalid
 
 
 def _check_level(level: int, node: NodeInfo) -> None:
@@ -243,7 +249,7 @@ def _check_level(level: int, node: NodeInfo) -> None:
 
 
 def encode_control(control: Control) -> pb.RicMessage:
-    """Return the whole message but for its request id, which spares copying the columns."""
+    """Return a whole `RicMessage`, to avoid copying the columns. The caller sets its request id."""
     message = pb.RicMessage()
     wire = message.control
     wire.tick = control.tick
@@ -281,7 +287,7 @@ def decode_signal(message: pb.Signal, node: NodeInfo) -> Signal:
 
 
 def encode_outcome(request_id: int, applied: Control | Signal | None) -> pb.Outcome:
-    """Return the answer to a request that was carried out; as asked, if `applied` is None."""
+    """Return the outcome of a request that was applied: exactly as asked, if `applied` is None."""
     outcome = pb.Outcome(request_id=request_id)
     if isinstance(applied, Signal):
         outcome.levels = _ints(applied.levels)
@@ -293,7 +299,7 @@ def encode_outcome(request_id: int, applied: Control | Signal | None) -> pb.Outc
 
 
 def decode_outcome(message: pb.Outcome, request: Control | Signal) -> ControlOutcome:
-    """Return a node's answer. One that cannot be read shows that nothing is known to be applied."""
+    """Return a node's outcome for `request`. A malformed one counts as a failure."""
     if message.HasField("failure"):
         cause = _CAUSES.get(message.failure.cause, Cause.UNSPECIFIED)
         return ControlOutcome(request, cause=cause, detail=message.failure.detail[:200])

@@ -1,4 +1,4 @@
-"""The node's end of E2: makes any simulator or gNB adapter an E2 node."""
+"""The node's side of E2, by which a simulator or a gNB adapter connects to the xApp."""
 
 import logging
 import queue
@@ -21,10 +21,12 @@ from tandem_ric.interfaces.security import Security
 
 log = logging.getLogger(__name__)
 
-_REDIAL_S = 0.2
-_MOST_UNSENT = 4
-# The xApp ends the stream with one of these when dialling again would not help.
-_FINAL = (
+# Between connection attempts. Chosen: two default ticks, so that a failover costs few controls.
+_RECONNECT_S = 0.2
+# Design limit: with more messages queued, an indication would be stale when it is read.
+_MAX_UNSENT = 4
+# The xApp ends the stream with one of these when reconnecting would not help.
+_FATAL_CODES = (
     grpc.StatusCode.FAILED_PRECONDITION,
     grpc.StatusCode.UNAUTHENTICATED,
     grpc.StatusCode.PERMISSION_DENIED,
@@ -32,9 +34,10 @@ _FINAL = (
 
 
 class Ran(Protocol):
-    """What carries out the RIC's decisions. Either method may raise `RefusalError`.
+    """The RAN that applies the RIC's controls and posts its congestion signals to applications.
 
-    Each returns what it applied, or None if that is what it was given.
+    Each method returns what it applied, or None if that is what it was given. Either may raise
+    `RefusalError`.
     """
 
     def apply(self, control: Control) -> Control | None: ...
@@ -43,7 +46,7 @@ class Ran(Protocol):
 
 
 class _Stream:
-    """One connection: what waits to be sent, and the outcomes owed on it."""
+    """One connection's send queue, and the outcomes that its next message will carry."""
 
     def __init__(self) -> None:
         self.unsent: queue.SimpleQueue[pb.NodeMessage | None] = queue.SimpleQueue()
@@ -60,10 +63,10 @@ class _Stream:
 
 
 class E2Node:
-    """A connection to the xApp that dials again whenever it is lost.
+    """An E2 node's connection to the xApp, which reconnects whenever it is lost.
 
     `ran` is called only from within the `wait` methods, on the caller's thread. They return
-    whether the awaited thing came, and raise `InputError` if the xApp refuses this node.
+    False on a timeout, and raise `InputError` if the xApp refuses this node.
 
         with E2Node("127.0.0.1:8083", info, ran) as node:
             node.wait_until_connected(timeout_s=5)
@@ -86,11 +89,11 @@ class E2Node:
         self._dialled_at_us = 0
         self.num_connections = 0
         self._closing = threading.Event()
-        self._hang_up: Callable[[], object] = lambda: None
-        self._dialler = threading.Thread(target=self._keep_dialling, name="e2", daemon=True)
+        self._cancel_call: Callable[[], object] = lambda: None
+        self._thread = threading.Thread(target=self._reconnect_loop, name="e2", daemon=True)
 
     def __enter__(self) -> Self:
-        self._dialler.start()
+        self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -98,9 +101,9 @@ class E2Node:
         if self.connected:
             self._stream.send(pb.NodeMessage())
             self._stream.unsent.put(None)
-            self._dialler.join(timeout=1)
-        self._hang_up()
-        self._dialler.join(timeout=1)
+            self._thread.join(timeout=1)
+        self._cancel_call()
+        self._thread.join(timeout=1)
 
     @property
     def connected(self) -> bool:
@@ -108,30 +111,30 @@ class E2Node:
 
     def report(self, indication: Indication) -> bool:
         """Send an indication. It is dropped if there is no xApp, or one that does not read."""
-        if not self.connected or self._stream.unsent.qsize() >= _MOST_UNSENT:
+        if not self.connected or self._stream.unsent.qsize() >= _MAX_UNSENT:
             return False
         self._reported_tick = indication.tick
         self._stream.send(pb.NodeMessage(indication=codec.encode_indication(indication)))
         return True
 
     def wait(self, timeout_s: float) -> None:
-        """Carry out whatever the xApp sends in the next `timeout_s`."""
+        """Apply whatever the xApp sends in the next `timeout_s`."""
         self._wait_until(lambda: False, timeout_s)
 
     def wait_until_connected(self, timeout_s: float) -> bool:
         return self._wait_until(lambda: self.connected, timeout_s)
 
     def wait_for_control(self, timeout_s: float) -> bool:
-        """Wait for the answer to the last indication: a control, or word that it gets none."""
-        return self._wait_online(lambda: self.controlled_tick >= self._reported_tick, timeout_s)
+        """Wait for the response to the last indication: a control, or a `NoControl` message."""
+        return self._wait_connected(lambda: self.controlled_tick >= self._reported_tick, timeout_s)
 
     def wait_for_signal(self, round_number: int, timeout_s: float) -> bool:
         """Wait for a signal that was sent after the round before `round_number` ended."""
-        return self._wait_online(lambda: self._signalled_round >= round_number, timeout_s)
+        return self._wait_connected(lambda: self._signalled_round >= round_number, timeout_s)
 
-    def _wait_online(self, has_come: Callable[[], bool], timeout_s: float) -> bool:
-        self._wait_until(lambda: has_come() or not self.connected, timeout_s)
-        return has_come()
+    def _wait_connected(self, has_arrived: Callable[[], bool], timeout_s: float) -> bool:
+        self._wait_until(lambda: has_arrived() or not self.connected, timeout_s)
+        return has_arrived()
 
     def _wait_until(self, done: Callable[[], bool], timeout_s: float) -> bool:
         deadline = time.monotonic() + timeout_s
@@ -154,7 +157,7 @@ class E2Node:
         elif message.HasField("no_control"):
             self.controlled_tick = message.no_control.tick
         else:
-            stream.outcomes.append(self._carry_out(message))
+            stream.outcomes.append(self._apply_request(message))
 
     def _subscribe(self, stream: _Stream, request: pb.SubscriptionRequest) -> None:
         response = pb.SubscriptionResponse()
@@ -167,7 +170,7 @@ class E2Node:
             response.failure.CopyFrom(codec.encode_failure(refusal))
         stream.send(pb.NodeMessage(subscription=response))
 
-    def _carry_out(self, message: pb.RicMessage) -> pb.Outcome:
+    def _apply_request(self, message: pb.RicMessage) -> pb.Outcome:
         applied: Control | Signal | None
         try:
             if message.HasField("signal"):
@@ -180,13 +183,13 @@ class E2Node:
             return pb.Outcome(request_id=message.request_id, failure=codec.encode_failure(refusal))
         return codec.encode_outcome(message.request_id, applied)
 
-    def _keep_dialling(self) -> None:
+    def _reconnect_loop(self) -> None:
         while not self._closing.is_set():
             stream, address, refusal = _Stream(), next(self._addresses), None
             try:
-                self._converse(stream, address)
+                self._run_stream(stream, address)
             except grpc.RpcError as error:
-                if error.code() in _FINAL:
+                if error.code() in _FATAL_CODES:
                     refusal = InputError(f"the xApp refused this node: {error.details()}")
                 elif not self._closing.is_set():
                     log.info("no xApp at %s: %s", address, error.code().name)
@@ -194,9 +197,9 @@ class E2Node:
             self._inbox.put((stream, refusal))
             if refusal:
                 return
-            self._closing.wait(_REDIAL_S)
+            self._closing.wait(_RECONNECT_S)
 
-    def _converse(self, stream: _Stream, address: str) -> None:
+    def _run_stream(self, stream: _Stream, address: str) -> None:
         self._dialled_at_us = max(time.time_ns() // 1000, self._dialled_at_us + 1)
         stream.send(pb.NodeMessage(setup=encode_setup(self._info, self._dialled_at_us)))
         with dial(address, self._security) as channel:
@@ -204,6 +207,6 @@ class E2Node:
                 f"/{SERVICE}/Connect", pb.NodeMessage.SerializeToString, pb.RicMessage.FromString
             )
             call = connect(stream.messages(), metadata=tuple(self._security.headers.items()))
-            self._hang_up = call.cancel
+            self._cancel_call = call.cancel
             for message in call:
                 self._inbox.put((stream, message))

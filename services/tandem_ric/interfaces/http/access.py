@@ -1,4 +1,4 @@
-"""Checks that every request passes before a route sees it."""
+"""Access control and body size limits, applied to every request before its route."""
 
 from urllib.parse import urlsplit
 
@@ -9,19 +9,21 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from tandem_ric.interfaces.http.problems import problem
 from tandem_ric.interfaces.security import Access, Security
 
+# Design limit: it holds a policy that lists `MAX_CELLS` cells, as compact JSON.
 MAX_BODY_BYTES = 2**20
-# Regions and models make some bodies larger. By the start of the path:
+# Design limits by path prefix. Signals and their reports carry a confidence region for each cell of
+# a node, and the shipped model takes about 25 kB.
 _LARGER_BODIES = {
     "/A1-P/v2/policytypes/TANDEM_ControlSignal_": 256 * 2**20,
     "/notifications/": 256 * 2**20,
     "/v1/models": 4 * 2**20,
 }
-# Probes, the page's own files, and notifications, whose URL holds a secret of its own.
+# These need no token: probes, the live page's files, and notifications, whose URL holds a secret.
 _OPEN_PATHS = ("/healthz", "/readyz", "/static/", "/notifications/")
 
 
 def requester(request: Request) -> str:
-    """Name who sent a request: its address, and its From header, which is only a claim."""
+    """Return who sent a request: its address and its From header, which is not authenticated."""
     address = request.client.host if request.client else "unknown"
     claimed = request.headers.get("from", "")[:100]
     return f"{claimed} at {address}" if claimed else address
@@ -62,7 +64,7 @@ class AccessMiddleware:
 
     def _refusal(self, method: str, path: str, headers: Headers) -> Response | None:
         host = headers.get("host", "")
-        if not self._security.answers_to(_hostname(host)):
+        if not self._security.allows_host(_hostname(host)):
             return problem(403, "this host name is not in TANDEM_ALLOWED_HOSTS")
         if "origin" in headers and headers["origin"].partition("://")[2] != host:
             return problem(403, "pages on other origins may not call this service")

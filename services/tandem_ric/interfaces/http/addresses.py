@@ -1,4 +1,4 @@
-"""Hosts and ports."""
+"""Hosts, ports and service URLs."""
 
 import re
 import socket
@@ -7,6 +7,7 @@ from tandem_ric.errors import InputError
 
 
 def authority(host: str, port: int) -> str:
+    """Return host:port, with an IPv6 address in brackets (RFC 3986, 3.2)."""
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 
@@ -28,6 +29,7 @@ def service_url(text: str) -> str:
 
 
 def listen(host: str, port: int) -> socket.socket:
+    """Return a listening TCP socket, or raise `InputError` with the cause."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family)

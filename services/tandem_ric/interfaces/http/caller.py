@@ -1,6 +1,6 @@
-"""HTTP calls from within a service's event loop.
+"""Asynchronous HTTP calls, from within a service's event loop.
 
-They use aiohttp, whose calls cost a fraction of httpx's, and every node costs two each round.
+They use aiohttp, which takes a fraction of httpx's CPU time: each node needs two calls a round.
 """
 
 import json
@@ -16,11 +16,15 @@ from tandem_ric.interfaces.http.access import requester
 from tandem_ric.interfaces.http.problems import MEDIA_TYPE
 from tandem_ric.interfaces.security import Security
 
+# To connect, and twice this for a whole call. Chosen: far above a call's time within a cluster.
 _TIMEOUT_S = 2.0
+# Design limit on concurrent calls, so that a burst of notifications does not overload a receiver.
 CALLS_PER_HOST = 16
 
 
 class Answer(NamedTuple):
+    """An HTTP response."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes
@@ -38,7 +42,7 @@ class Answer(NamedTuple):
 
 
 class Caller:
-    """Follows no redirects, keeps no cookies, and sends no token unless it is given one."""
+    """An asynchronous HTTP client. It follows no redirects, keeps no cookies and adds no token."""
 
     def __init__(self, security: Security) -> None:
         connector = aiohttp.TCPConnector(
@@ -77,9 +81,8 @@ class Caller:
             async with self._session.request(
                 method, url, data=body, headers=headers, allow_redirects=False, timeout=limit
             ) as response:
-                return Answer(
-                    response.status, response.headers, await response.read() if read else b""
-                )
+                content = await response.read() if read else b""
+                return Answer(response.status, response.headers, content)
         except (aiohttp.ClientError, TimeoutError) as error:
             # The error's own text may repeat the URL, and a notification's holds a secret.
             raise UnreachableError(f"no answer from {url.host}: {type(error).__name__}") from error

@@ -12,7 +12,7 @@ from tandem_ric.interfaces.security import Security
 
 
 class ServiceClient:
-    """Blocking calls to a service. Whatever goes wrong is an `InputError` that says why."""
+    """A blocking client of a service. Every failure raises `InputError` with the cause."""
 
     def __init__(self, base_url: str, security: Security | None = None) -> None:
         security = security or Security()
@@ -24,7 +24,7 @@ class ServiceClient:
         )
 
     def send(self, method: str, path: str, **request: Any) -> tuple[int, Any]:
-        """Return the status, and the JSON of a success or else the cause in words."""
+        """Return the HTTP status, with the JSON body of a success or else the error's message."""
         try:
             response = self.http.request(method, path, **request)
         except httpx.TransportError as error:

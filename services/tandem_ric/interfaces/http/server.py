@@ -1,4 +1,4 @@
-"""Running a service: its HTTP port, its background work and a clean stop."""
+"""Run a service: its HTTP port, its background tasks and a graceful shutdown."""
 
 import asyncio
 import gc
@@ -18,7 +18,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, disable_created_metrics,
 
 from tandem_ric.interfaces.http.access import AccessMiddleware
 from tandem_ric.interfaces.http.addresses import authority, listen, reachable, service_url
-from tandem_ric.interfaces.http.problems import RESPONSES, answer_with_problems
+from tandem_ric.interfaces.http.problems import RESPONSES, add_error_handlers
 from tandem_ric.interfaces.security import Security
 
 
@@ -62,7 +62,7 @@ def create_app(
         responses=RESPONSES,
     )
     app.add_middleware(AccessMiddleware, security=security)
-    answer_with_problems(app)
+    add_error_handlers(app)
     disable_created_metrics()  # type: ignore[no-untyped-call]
 
     @app.get("/healthz", response_class=PlainTextResponse)
@@ -81,7 +81,7 @@ def create_app(
             yield generate_latest().decode()
             for part in metrics():
                 yield part
-                await asyncio.sleep(0)  # ticks go between the parts of a large scrape
+                await asyncio.sleep(0)  # lets ticks run between the parts of a large scrape
 
         return StreamingResponse(parts(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
@@ -106,8 +106,8 @@ async def serve(app: FastAPI, endpoint: Endpoint, *jobs: Coroutine[Any, Any, Non
         ws="none",
         proxy_headers=False,
         server_header=False,
-        timeout_graceful_shutdown=2,
-        timeout_keep_alive=75,  # longer than clients keep theirs, so that they hang up first
+        timeout_graceful_shutdown=2,  # well within the 5 s that `tandem up` waits for a service
+        timeout_keep_alive=75,  # longer than clients keep theirs, so that they close first
         ssl_certfile=security.tls_cert,
         ssl_keyfile=security.tls_key,
         ssl_ca_certs=security.client_ca and str(security.client_ca),
@@ -131,7 +131,7 @@ async def serve(app: FastAPI, endpoint: Endpoint, *jobs: Coroutine[Any, Any, Non
 async def every(
     period_s: float, step: Callable[[], Awaitable[None]], wake: asyncio.Event | None = None
 ) -> None:
-    """Run `step` for ever, sooner than `period_s` after the last if `wake` is set."""
+    """Repeat `step` for ever, with a pause of `period_s` that setting `wake` cuts short."""
     wake = wake or asyncio.Event()
     while True:
         wake.clear()

@@ -1,4 +1,11 @@
-"""The shared data layer (SDL): one narrow interface over Redis or a SQLite file."""
+"""The shared data layer (SDL): the services' key-value store, on Redis or a SQLite file.
+
+`base` defines the interface, which `redis` and `sqlite` implement. A new back end implements
+`base.Sdl`, gets a URL scheme in `open_sdl`, and joins tests/interfaces/test_sdl.py.
+
+A new kind of stored value is a `records.Record`, in its service's `storage` package. If it needs a
+new `base.Namespace` that must survive `tandem state export`, list that in `archive` too.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -8,7 +15,7 @@ from urllib.parse import urlsplit
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.sdl.base import EvictionError, Namespace, Sdl, SdlError
 
-__all__ = ["Namespace", "Sdl", "SdlError", "open_sdl", "opened_once", "sqlite_path"]
+__all__ = ["Namespace", "Sdl", "SdlError", "command_sdl", "open_sdl", "sqlite_path"]
 
 
 def sqlite_path(url: str | None, state_dir: Path) -> Path | None:
@@ -19,7 +26,7 @@ def sqlite_path(url: str | None, state_dir: Path) -> Path | None:
 
 
 @contextmanager
-def opened_once(url: str | None, state_dir: Path, *, for_export: bool = False) -> Iterator[Sdl]:
+def command_sdl(url: str | None, state_dir: Path, *, for_export: bool = False) -> Iterator[Sdl]:
     """Open the store for a command, which unlike a service gives up if it does not answer."""
     with closing(open_sdl(url, state_dir, for_export=for_export)) as sdl:
         try:
@@ -31,7 +38,7 @@ def opened_once(url: str | None, state_dir: Path, *, for_export: bool = False) -
 def open_sdl(url: str | None, state_dir: Path, *, for_export: bool = False) -> Sdl:
     """Open the store at `url`, or the SQLite file in `state_dir` if there is no URL.
 
-    A Redis that may evict lasting keys is refused, unless it is opened `for_export`.
+    A Redis that may evict persistent keys is refused, unless it is opened `for_export`.
     """
     if path := sqlite_path(url, state_dir):
         from tandem_ric.interfaces.sdl.sqlite import SqliteSdl

@@ -1,4 +1,4 @@
-"""An SDL's lasting contents as a zip file: `format`, then one member per namespace and key."""
+"""An SDL's persistent contents as a zip file: `format`, then one member per namespace and key."""
 
 import zipfile
 import zlib
@@ -9,19 +9,20 @@ from tandem_ric.errors import InputError
 from tandem_ric.interfaces.sdl.base import Namespace, Sdl
 from tandem_ric.interfaces.sdl.records import FORMAT
 
+# Design limit: an import is held in memory.
 MAX_UNPACKED_BYTES = 8 * 2**30
-_LASTING = (Namespace.POLICIES, Namespace.MODELS, Namespace.LEARNERS)
+_PERSISTENT = (Namespace.POLICIES, Namespace.MODELS, Namespace.LEARNERS)
 # These only describe other keys, and running services write them even to an empty SDL.
 _BOOKKEEPING = ("journal", "cursor/", "scenario/")
 
 Contents = dict[Namespace, dict[str, bytes]]
 
 
-def _lasting(sdl: Sdl) -> Contents:
-    """Leases name running processes, so they are left out."""
+def _persistent_contents(sdl: Sdl) -> Contents:
+    """Return what is exported. Leases name running processes, so they are left out."""
     return {
         namespace: {k: v for k, v in sdl.get_all(namespace).items() if not k.startswith("lease/")}
-        for namespace in _LASTING
+        for namespace in _PERSISTENT
     }
 
 
@@ -31,7 +32,7 @@ def _is_empty(contents: Contents) -> bool:
 
 def export_to(path: Path, sdl: Sdl) -> int:
     """Write a new file, and return how many keys it holds."""
-    contents = _lasting(sdl)
+    contents = _persistent_contents(sdl)
     if _is_empty(contents):
         raise InputError(
             "there is no state here: the SDL holds no policy, model or learner; "
@@ -49,7 +50,8 @@ def export_to(path: Path, sdl: Sdl) -> int:
 
 
 def read_archive(path: Path) -> Contents:
-    contents: Contents = {namespace: {} for namespace in _LASTING}
+    """Read a file that `export_to` wrote, or raise `InputError`."""
+    contents: Contents = {namespace: {} for namespace in _PERSISTENT}
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -70,7 +72,7 @@ def read_archive(path: Path) -> Contents:
 
 def import_into(sdl: Sdl, contents: Contents) -> int:
     """Write `contents`, overwriting nothing. An import that was cut short can be run again."""
-    present = _lasting(sdl)
+    present = _persistent_contents(sdl)
     for namespace, values in present.items():
         for key, value in values.items():
             if contents[namespace].get(key) != value:

@@ -1,13 +1,24 @@
-"""What every SDL back end provides."""
+"""The interface of every SDL back end."""
 
 from collections.abc import Collection, Mapping
 from enum import StrEnum
 from typing import Protocol
 
+# Key -> value, where None means that the key is absent.
 Changes = Mapping[str, bytes | None]
 
 
 class Namespace(StrEnum):
+    """The SDL's namespaces.
+
+    Attributes:
+        POLICIES: A1 policies, and the journal of their changes.
+        MODELS: Published slicing models, and their index.
+        LEARNERS: The rApp's learner state, leases and operators' overrides.
+        ROSTER: Which xApp replica serves which node. Its keys expire.
+        KPIS: Each node's latest KPIs.
+    """
+
     POLICIES = "tandem_policies"
     MODELS = "tandem_models"
     LEARNERS = "tandem_learners"
@@ -45,7 +56,7 @@ class Sdl(Protocol):
 
         Args:
             expect: Write only if these keys have these values, None meaning absent.
-            expiry_s: Keys that vanish after so long.
+            expiry_s: The time to live of those keys that expire.
             durable: Return only when the write would outlast a power cut or a failover. Any write
                 outlasts the death of the calling process.
 

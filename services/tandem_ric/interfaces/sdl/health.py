@@ -1,4 +1,4 @@
-"""Whether the SDL is answering, as background work finds out."""
+"""The SDL's health, as seen by a service's background tasks."""
 
 import asyncio
 import logging
@@ -11,11 +11,14 @@ from tandem_ric.interfaces.sdl.base import EvictionError, SdlError
 
 log = logging.getLogger(__name__)
 
-_TURN_S = 2.0
+# The same as the timeout of one call in either back end.
+_LOCK_TIMEOUT_S = 2.0
 _UP = Gauge("tandem_sdl_up", "Whether every kind of SDL call worked when it was last made.")
 
 
 class SdlHealth:
+    """Tracks which background tasks' SDL calls fail, for `/readyz`, the log and a gauge."""
+
     def __init__(self) -> None:
         self._faults: dict[str, str] = {}
         self._tried = False
@@ -27,14 +30,14 @@ class SdlHealth:
 
     @contextmanager
     def watching(self, job: str) -> Iterator[None]:
-        """Note and swallow an `SdlError`. Jobs are told apart, since a full disk still reads."""
+        """Record and suppress an `SdlError`, by job: on a full disk, only writes fail."""
         try:
             yield
         except SdlError as error:
             fault = f"the SDL is failing: {error}"
-            # A wrong setting is named even if it comes to light during an outage.
-            is_news = isinstance(error, EvictionError) and fault not in self._faults.values()
-            if is_news or not self._faults:
+            # A wrong eviction setting is logged even during an outage.
+            is_new_fault = isinstance(error, EvictionError) and fault not in self._faults.values()
+            if is_new_fault or not self._faults:
                 log.warning("carrying on without the SDL: %s", error)
             self._faults[job] = fault
         else:
@@ -46,9 +49,9 @@ class SdlHealth:
 
 @asynccontextmanager
 async def turn_at(lock: asyncio.Lock) -> AsyncIterator[None]:
-    """Hold a lock around SDL calls. Behind a hung SDL, give up rather than queue without end."""
+    """Hold a lock around SDL calls. Raise `SdlError` if it is not acquired in time."""
     try:
-        async with asyncio.timeout(_TURN_S):
+        async with asyncio.timeout(_LOCK_TIMEOUT_S):
             await lock.acquire()
     except TimeoutError:
         raise SdlError("earlier calls are still waiting for it") from None

@@ -1,4 +1,4 @@
-"""Versioned values. Whatever outlives a process is stored as one of these."""
+"""Stored values with a format version: JSON records, and arrays as safetensors."""
 
 import json
 from typing import Any, Self
@@ -11,6 +11,7 @@ from safetensors import SafetensorError
 from tandem_ric.core.arrays import Arrays
 from tandem_ric.validation import describe
 
+# The version that is written, and the newest that is read. Each has a fixture in tests/fixtures.
 FORMAT = 1
 
 
@@ -63,6 +64,7 @@ def pack_rows(arrays: Arrays) -> list[bytes]:
 
 
 def unpack_row(key: str, data: bytes) -> Arrays:
+    """Return the arrays in one file of `pack_rows`, or raise `UnreadableError` naming `key`."""
     try:
         arrays = safetensors.numpy.load(data)
         Record.from_bytes(key, _header(data)[1]["__metadata__"]["record"].encode())

@@ -1,4 +1,4 @@
-"""The SDL on Redis, with keys and events laid out as O-RAN SC's SDL lays them out."""
+"""The SDL on Redis, with the key and event layout of O-RAN SC's SDL (ricsdl 3.1.3)."""
 
 import logging
 import time
@@ -20,10 +20,14 @@ log = logging.getLogger(__name__)
 SCHEMES = ("redis", "rediss", "redis+sentinel", "rediss+sentinel")
 # The group that lists a namespace's keys, since SCAN would walk every other namespace too.
 INDEX = "keys"
+# Each write publishes the keys that it changed here.
 CHANNEL = "changes"
+# Chosen: far above a call's time, and below the 5 s for which a roster entry lives.
 _TIMEOUT_S = 2.0
+# Half of `_TIMEOUT_S`, so that WAIT returns before the socket times out.
 _REPLICA_WAIT_MS = 1000
-# Redis may start after Tandem, be reconfigured, or fail over to a server with other settings.
+# How often the eviction policy is read, since Redis may start after Tandem, be reconfigured, or
+# fail over to a server with other settings. Chosen: one INFO a second is a negligible load.
 _RECHECK_S = 1.0
 # Each command is tried once: a conditional write that is sent again after a lost reply would
 # report that it failed. The pool already replaces connections that died while idle.
@@ -70,26 +74,29 @@ def _sentinels(url: str) -> tuple[Sentinel, str, dict[str, Any]]:
     addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
     options = _OPTIONS | parse_url(f"redis://{credentials}{at}?{parts.query}")  # type: ignore[no-untyped-call]
     options["ssl"] = parts.scheme.startswith("rediss")
-    own = {name: value for name, value in options.items() if name != "db"}
+    sentinel_options = {name: value for name, value in options.items() if name != "db"}
+    # 26379 is Sentinel's default port.
     sentinels = Sentinel(
-        [(a.hostname or "", a.port or 26379) for a in addresses], sentinel_kwargs=own
+        [(a.hostname or "", a.port or 26379) for a in addresses], sentinel_kwargs=sentinel_options
     )
     return sentinels, parts.path.strip("/"), options
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _as_sdl_error() -> Iterator[None]:
     try:
         yield
     except redis.RedisError as error:
         raise SdlError(f"Redis: {error}") from error
 
 
-def _name(namespace: Namespace, key: str) -> str:
+def _redis_key(namespace: Namespace, key: str) -> str:
     return f"{{{namespace}}},{key}"
 
 
 class RedisSdl:
+    """An `Sdl` on one Redis server, or on a master that is found through Sentinel."""
+
     def __init__(self, url: str, *, for_export: bool = False) -> None:
         self._for_export = for_export
         self._count_replicas: Callable[[], int] | None = None
@@ -108,7 +115,7 @@ class RedisSdl:
 
         An export is only warned, since it is the way to leave such a Redis.
         """
-        with _translated():
+        with _as_sdl_error():
             try:
                 # Hosted services disable CONFIG GET.
                 policy = self._redis.info("memory").get("maxmemory_policy")
@@ -139,13 +146,13 @@ class RedisSdl:
 
     def get(self, namespace: Namespace, keys: Collection[str]) -> dict[str, bytes]:
         self._check_if_due()
-        with _translated():
-            values = self._redis.mget([_name(namespace, key) for key in keys]) if keys else []
+        with _as_sdl_error():
+            values = self._redis.mget([_redis_key(namespace, key) for key in keys]) if keys else []
         return {key: value for key, value in zip(keys, values, strict=True) if value is not None}
 
     def get_all(self, namespace: Namespace) -> dict[str, bytes]:
-        with _translated():
-            keys = [key.decode() for key in self._redis.smembers(_name(namespace, INDEX))]
+        with _as_sdl_error():
+            keys = [key.decode() for key in self._redis.smembers(_redis_key(namespace, INDEX))]
         found = self.get(namespace, keys)
         if expired := dict.fromkeys(key for key in keys if key not in found):
             self.write(namespace, expired, expect=expired)
@@ -165,8 +172,9 @@ class RedisSdl:
         else:
             self._check_if_due()
         expect, expiry_s = expect or {}, expiry_s or {}
-        names = [_name(namespace, key) for key in (INDEX, *expect, *changes)]
-        arguments: list[object] = [_name(namespace, CHANNEL), "___".join(changes), len(expect)]
+        names = [_redis_key(namespace, key) for key in (INDEX, *expect, *changes)]
+        # O-RAN SC's SDL separates the events in one message by three underscores.
+        arguments: list[object] = [_redis_key(namespace, CHANNEL), "___".join(changes), len(expect)]
         for value in expect.values():
             arguments += int(value is not None), value or b""
         for key, value in changes.items():
@@ -174,7 +182,7 @@ class RedisSdl:
             arguments += key, lifetime_ms, value or b""
         pipeline = self._redis.pipeline(transaction=False)
         pipeline.eval(_WRITE, len(names), *names, *arguments)
-        with _translated():
+        with _as_sdl_error():
             # Sentinel may promote any replica, even while the old master still takes writes.
             replicas = self._count_replicas() if durable and self._count_replicas else 0
             if replicas:

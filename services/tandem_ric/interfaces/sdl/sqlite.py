@@ -11,6 +11,7 @@ from pathlib import Path
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.sdl.base import Changes, Namespace, SdlError
 
+# How long a call waits for another process's write. Chosen: the same as Redis's timeout.
 _LOCK_TIMEOUT_S = 2.0
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS sdl (
@@ -26,6 +27,8 @@ _SELECT = "SELECT key, value FROM sdl WHERE namespace = ? AND expires_at > ?"
 
 
 class SqliteSdl:
+    """An `Sdl` in one SQLite table. Reads skip expired keys, and each write deletes them."""
+
     def __init__(self, path: Path) -> None:
         self._lock = threading.Lock()
         try:
@@ -34,9 +37,8 @@ class SqliteSdl:
                 path, timeout=_LOCK_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
             self._use_write_ahead_log()
-            self._db.execute(
-                "PRAGMA fullfsync = ON"
-            )  # macOS's plain fsync stops at the drive's cache
+            # macOS's plain fsync stops at the drive's cache.
+            self._db.execute("PRAGMA fullfsync = ON")
             self._db.executescript(_SCHEMA)
         except (OSError, sqlite3.Error) as error:
             raise InputError(f"{path}: cannot be used as the SDL: {error}") from error

@@ -1,4 +1,4 @@
-"""Version vectors, by which a process tells an SDL that lost writes from one that moved on.
+"""Version vectors, by which a process detects that the SDL has lost writes, as in a failover.
 
 A namespace's `WRITERS` key has the last write of each process. It changes in one transaction with
 what it describes, on condition that it has not changed since it was read. So a vector that
@@ -14,8 +14,10 @@ from typing import NamedTuple
 from tandem_ric.interfaces.sdl.base import SdlError
 
 WRITERS = "journal/writers"
+# Design limit on retries of a conditional write. Each fails only if another replica's succeeded.
 MOST_TRIES = 20
-_MOST_WRITERS = 256
+# Design limit: each process start is a new writer, so the least recent ones are dropped.
+_MAX_WRITERS = 256
 _WRITE_ID = re.compile(r"([0-9a-f]+)\.([0-9]{1,18})")
 
 
@@ -27,6 +29,8 @@ class ContentionError(SdlError):
 
 
 class WriteId(NamedTuple):
+    """One write: its process's random id, and its sequence number there, from 1."""
+
     writer: str
     number: int
 
@@ -67,5 +71,5 @@ class Writers:
         numbers = dict(self._numbers)
         for writer, number in (*(merged._numbers.items() if merged else ()), write):
             numbers[writer] = max(number, numbers.pop(writer, 0))
-        newest = list(numbers.items())[-_MOST_WRITERS:]
+        newest = list(numbers.items())[-_MAX_WRITERS:]
         return Writers(" ".join(str(WriteId(*entry)) for entry in newest).encode())

@@ -1,4 +1,4 @@
-"""Keeping keys in the SDL for as long as a command runs."""
+"""Renew keys in the SDL for as long as a command runs."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -6,18 +6,19 @@ from contextlib import contextmanager, suppress
 
 from tandem_ric.interfaces.sdl import SdlError
 
-_EVERY_S = 0.5
+# Chosen: a tenth of the lease's lifetime, so that a few failed renewals do not lose it.
+_PERIOD_S = 0.5
 
 
 @contextmanager
-def kept_up(renew: Callable[[], None]) -> Iterator[None]:
-    """Call `renew` from a thread, again and again, and a last time on leaving."""
+def renewing(renew: Callable[[], None]) -> Iterator[None]:
+    """Call `renew` periodically from a thread, and once more on exit."""
     done = threading.Event()
 
     def repeat() -> None:
         is_last = False
         while not is_last:
-            is_last = done.wait(_EVERY_S)
+            is_last = done.wait(_PERIOD_S)
             with suppress(SdlError):  # the services report it
                 renew()
 

@@ -7,18 +7,20 @@ from pathlib import Path
 from typing import Any
 
 from tandem_ric.cli import choices
-from tandem_ric.cli.processes import Child
+from tandem_ric.cli.processes import ChildProcess
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.http.addresses import authority, listen, reachable
 from tandem_ric.interfaces.security import Security
 from tandem_ric.scenario.spec import load_scenario
 
+# Their HTTP ports follow `--port` in this order, and the xApp's E2 port comes next.
 SERVICES = ("rapp", "xapp", "emulator")
+E2_PORT_OFFSET = len(SERVICES)
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A run. `flags` has each service's own options, None where the default is wanted."""
+class LaunchConfig:
+    """The settings of a run. `flags` has each service's options, with None for a default."""
 
     scenario: str
     flags: Mapping[str, Mapping[str, Any]]
@@ -28,6 +30,7 @@ class Plan:
     port: int
 
     def address(self, offset: int) -> str:
+        """Return the local host:port of the port that is `offset` above `--port`."""
         return authority(reachable(self.host), self.port + offset)
 
     def check(self, security: Security) -> None:
@@ -40,22 +43,23 @@ class Plan:
         choices.duration_of(emulator["duration"])
         load_scenario(self.scenario).at_load(emulator["load"])
         security.check_listening(self.host)
-        for offset in range(4):
+        for offset in range(E2_PORT_OFFSET + 1):
             try:
                 listen(self.host, self.port + offset).close()
             except InputError as error:
                 raise InputError(f"{error}; --port moves all four ports") from None
 
     def start(
-        self, name: str, urls: Mapping[str, str], more: Mapping[str, Any], fds: Sequence[int]
-    ) -> Child:
-        wiring: dict[str, dict[str, Any]] = {
+        self, name: str, urls: Mapping[str, str], extra: Mapping[str, Any], fds: Sequence[int]
+    ) -> ChildProcess:
+        """Start service `name`, with `extra` flags and the file descriptors `fds`."""
+        connections: dict[str, dict[str, Any]] = {
             "rapp": {"a1": urls["xapp"], "state-dir": self.state_dir},
-            "xapp": {"e2-port": self.port + 3, "state-dir": self.state_dir},
-            "emulator": {"a1": urls["xapp"], "e2": self.address(3)},
+            "xapp": {"e2-port": self.port + E2_PORT_OFFSET, "state-dir": self.state_dir},
+            "emulator": {"a1": urls["xapp"], "e2": self.address(E2_PORT_OFFSET)},
         }
         common = {"host": self.host, "port": self.port + SERVICES.index(name)}
-        flags = {**common, **wiring[name], **self.flags[name], **more}
+        flags = {**common, **connections[name], **self.flags[name], **extra}
         arguments = [
             f"--{flag}={value}"
             for flag, values in flags.items()
@@ -65,4 +69,4 @@ class Plan:
         # The SDL's URL may hold a password, which a command line would show to every user.
         environment = {"TANDEM_SDL": self.sdl or "", "TANDEM_SCENARIO": self.scenario}
         environment["TANDEM_LOG_LEVEL"] = os.environ.get("TANDEM_LOG_LEVEL", "warning")
-        return Child(name, arguments, environment | {"TANDEM_PUBLIC_URL": ""}, fds)
+        return ChildProcess(name, arguments, environment | {"TANDEM_PUBLIC_URL": ""}, fds)
