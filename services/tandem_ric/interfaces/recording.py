@@ -1,7 +1,7 @@
 """Recordings: a node's trajectory on disk, for offline learning.
 
 A recording is a folder with a JSON `Header` and safetensors files ("parts") of consecutive ticks.
-docs/experiments.md lists the arrays, with their shapes and units.
+docs/formats.md lists the arrays, with their shapes and units.
 """
 
 import logging
