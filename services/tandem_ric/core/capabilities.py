@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+# Design limit, to refuse a nonsensical setup: 100 s at the default tick.
 MAX_CONTROL_PERIOD_TICKS = 1_000
 
 
@@ -42,6 +43,7 @@ class Capabilities:
     control_period_ticks: int = 1
 
     def lacking(self, needs: set[Capability]) -> list[Capability]:
+        """Return those of `needs` that the node does not have, in order of name."""
         return sorted(needs.difference(self.measures, self.controls))
 
     def plain(self) -> dict[str, Any]:

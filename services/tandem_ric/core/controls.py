@@ -1,4 +1,4 @@
-"""What any valid control keeps to, and the one that stands for no control at all."""
+"""The validity of a control's values, and the control that is equivalent to having no RIC."""
 
 import numpy as np
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tandem_ric.core.arrays import Floats, Ints
 
+# Outside the CQI's range of 0 to 15.
 NO_CQI = -1
 
 

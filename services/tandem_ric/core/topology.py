@@ -10,21 +10,28 @@ from tandem_ric.core.capabilities import Capabilities
 
 Rat = Literal["nr", "lte"]
 
+# Design limits, far above one gNB's size. They bound the memory that a setup or a scenario can
+# claim.
 MAX_CELLS = 10_000
 MAX_SLICES = 64
 MAX_UES = 200_000
 MAX_LEVELS = 32
 MAX_ROUND_TICKS = 1_000
 MAX_PRBS = 10_000
+# Design limit: a node's id must be safe in URLs, SDL keys and metric labels.
 NODE_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
 
 
 class Direction(IntEnum):
+    """The link direction: the first axis of per-slice and per-UE arrays."""
+
     DOWNLINK = 0
     UPLINK = 1
 
 
 class Plmn(NamedTuple):
+    """A network's identity: mobile country code and mobile network code, as digits."""
+
     mcc: str
     mnc: str
 
@@ -53,7 +60,7 @@ class SliceId(_SliceId):
 
 
 class CellId(NamedTuple):
-    """An ncI if `rat` is "nr", an ecI if it is "lte"."""
+    """A cell's global identity. `number` is an NR cell identity or an E-UTRAN one, by `rat`."""
 
     plmn: Plmn
     rat: Rat
@@ -64,6 +71,8 @@ class CellId(NamedTuple):
 
 
 class TrackingArea(NamedTuple):
+    """A tracking area identity: a network and a tracking area code in hex."""
+
     plmn: Plmn
     tac: str
 
@@ -112,7 +121,8 @@ class NodeInfo:
         slices = zip(self.slice_names, self.slice_ids, strict=True)
         return {
             "node_id": self.node_id,
-            **self.area.plmn._asdict(),
+            "mcc": self.area.plmn.mcc,
+            "mnc": self.area.plmn.mnc,
             "rat": self.rat,
             "cells": self.cell_numbers,
             "slices": [{"name": name, "sst": id_.sst, "sd": id_.sd} for name, id_ in slices],

@@ -1,4 +1,4 @@
-"""An indication turned into what every part of the controller asks of it."""
+"""Per-UE and per-slice measurements, derived from an indication."""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -11,9 +11,12 @@ from tandem_ric.core.radio.oracle import Links, updated_average
 from tandem_ric.core.radio.sharing import Membership, water_level
 from tandem_ric.core.topology import NodeInfo
 
-# Shares for a UE that has never had a CQI are sized as for the middle of the table.
+# Chosen: a UE that has never reported a CQI is taken to be in the middle of the table.
 _ASSUMED_CQI = 7
-_NO_SUMS: tuple[float, ...] = (0.0,) * 7
+# Rows of the two blocks that `_measure` returns. One array for each costs the tick more to box.
+_UE_KBPS_PER_PRB, _UE_AVERAGE, _UE_WANTED, _UE_OFFERED, _UE_NEED_KBPS, _UE_NEED_PRBS = range(6)
+_NEED, _WANTED, _OFFERED, _SERVED, _BUFFER, _CARRIED, _WAITED, _RATE, _COST = range(9)
+_UE_ROWS, _SLICE_ROWS = _UE_NEED_PRBS + 1, _COST + 1
 
 
 class Unknown(IntEnum):
@@ -34,11 +37,11 @@ class Usage(NamedTuple):
     only the UEs that were measured: it is a lower bound, and must not be reported as the value.
 
     Attributes:
-        ue_demand: What each UE's applications told, or else what arrived in its queue.
-        demand_inferred: Whether nobody told any demand in a cell, shape (C,).
+        ue_demand: The demand reported for each UE, or else what arrived in its queue.
+        demand_inferred: Whether no demand was reported for any UE of a cell, shape (C,).
         ue_need_kbps: The rate that would empty each queue in the next tick, if arrivals go on as
             they were. A UE whose buffer is unknown may be backlogged, and needs the whole cell.
-        wanted_kbps: What applications told, or else what was served or is queued.
+        wanted_kbps: The reported demand, or else what was served or is queued.
         carried_kbit: Data with a measured delay that was served or is still queued.
         waited_ms_kbit: That data times its delay. Over `carried_kbit` it is the mean delay.
         kbps_per_prb: The mean over a slice's UEs, or 0 if it has none.
@@ -80,6 +83,7 @@ class Usage(NamedTuple):
 def _prbs_for(
     rate_kbps: Floats, prbs_per_kbps: Floats, starts: Ints, need_kbps: Floats, kbps_per_prb: Floats
 ) -> Floats:
+    """Water-fill each rate over the slice's UEs, and price any excess at `prbs_per_kbps`."""
     prbs = np.zeros(rate_kbps.shape)
     for n, d, c, s in np.ndindex(rate_kbps.shape):
         unclaimed_kbps, group = float(rate_kbps[n, d, c, s]), c * rate_kbps.shape[3] + s
@@ -94,94 +98,108 @@ def _prbs_for(
     return prbs
 
 
-@kernel
-def _flows(
-    served: float, buffer: float, earlier: float, told: tuple[bool, float, float], tick_s: float
-) -> tuple[float, float, float, float, int]:
-    """Return lower bounds on a UE's served rate, buffer, wanted and offered rates, and `Unknown`.
+class _Flows(NamedTuple):
+    """Lower bounds on one UE's traffic in a tick and direction, with the bits of `Unknown`."""
 
-    Args:
-        earlier: Its buffer a tick ago.
-        told: Whether its demand is told, and if so the wanted and offered rates.
+    served_kbps: float
+    buffer_kbit: float
+    wanted_kbps: float
+    offered_kbps: float
+    unknown: int
+
+
+@kernel
+def _flows(reported: _Flows, earlier_kbit: float, has_demand: bool, tick_s: float) -> _Flows:
+    """Replace a UE's NaNs, and infer the demand that was not reported from its queue.
+
+    Inferred, wanted = served + buffer / tick and offered = served + the buffer's growth / tick.
     """
-    unknown = 0
+    served, buffer, wanted, offered, unknown = reported
     if np.isnan(served):
         served, unknown = 0.0, Unknown.SERVED.value
-    growth_kbps = (buffer - earlier) / tick_s
+    growth_kbps = (buffer - earlier_kbit) / tick_s
     if np.isnan(buffer):
         buffer, unknown = 0.0, unknown | Unknown.BUFFER.value
-    is_told, wanted, offered = told
-    is_inexact = is_told or unknown > 0
-    if not is_told or np.isnan(wanted):
+    is_inexact = has_demand or unknown > 0
+    if not has_demand or np.isnan(wanted):
         # A full queue hides arrivals, so whatever is queued counts as wanted.
         wanted = served + buffer / tick_s
         unknown |= Unknown.WANTED.value * is_inexact
-    if not is_told or np.isnan(offered):
+    if not has_demand or np.isnan(offered):
         offered = served if np.isnan(growth_kbps) else max(served + growth_kbps, 0.0)
         unknown |= Unknown.OFFERED.value * bool(is_inexact or np.isnan(growth_kbps))
-    return served, buffer, wanted, offered, unknown
-
-
-@kernel
-def _plus(a: tuple[float, ...], b: tuple[float, ...]) -> tuple[float, ...]:
-    """Add rows of seven, which stay in registers as an array's would not."""
-    return a[0] + b[0], a[1] + b[1], a[2] + b[2], a[3] + b[3], a[4] + b[4], a[5] + b[5], a[6] + b[6]
+    return _Flows(served, buffer, wanted, offered, unknown)
 
 
 @kernel
 def _measure(
-    cells: tuple[Ints, Ints, Floats, float],
-    measured: tuple[Ints, Floats, Floats, Floats],
-    demand: tuple[Bools, Floats, Floats],
-    history: tuple[Ints, Floats, Floats],
+    ue_count: Ints,
+    cqi: Ints,
+    served_kbps: Floats,
+    buffer_kbit: Floats,
+    delay_ms: Floats,
+    has_demand: Bools,
+    wanted_kbps: Floats,
+    offered_kbps: Floats,
+    last_cqi: Ints,
+    average_kbps: Floats,
+    earlier_kbit: Floats,
+    capacity: Ints,
+    rate_table: Floats,
+    tick_s: float,
 ) -> tuple[Floats, Floats, Ints, Bools]:
-    """Return rows per UE and per slice, in the order in which `Meter.measure` unpacks them, then
-    `unknown` and `demand_inferred`. The last CQIs in `history` are brought up to date.
+    """Return the rows per UE and per slice, `Usage.unknown` and `Usage.demand_inferred`.
+
+    `last_cqi` is updated in place. `average_kbps` and `earlier_kbit` are those of the tick before.
     """
-    ue_count, capacity, rate_table, tick_s = cells
-    (cqi, served_kbps, buffer_kbit, delay_ms), (is_told, told_wanted, told_offered) = (
-        measured,
-        demand,
-    )
-    last_cqi, average_kbps, earlier_kbit = history
-    per_ue, per_slice = np.empty((6, 2, len(cqi))), np.zeros((9, 2, *ue_count.shape))
+    per_ue = np.empty((_UE_ROWS, 2, len(cqi)))
+    per_slice = np.empty((_SLICE_ROWS, 2, *ue_count.shape))
     unknowns = np.zeros((2, *ue_count.shape), dtype=np.int64)
     inferred = np.ones(len(ue_count), dtype=np.bool_)
     for d in range(2):
         first = 0
         for c, s in np.ndindex(ue_count.shape):
-            count, sums, rates, costs = int(ue_count[c, s]), _NO_SUMS, 0.0, 0.0
+            # Scalars stay in registers, as an array's elements would not.
+            need_sum = wanted_sum = offered_sum = served_sum = buffer_sum = 0.0
+            carried_sum = waited_sum = rate_sum = cost_sum = 0.0
+            count = int(ue_count[c, s])
             for ue in range(first, first + count):
-                told = bool(is_told[ue]), float(told_wanted[d, ue]), float(told_offered[d, ue])
-                queue = float(buffer_kbit[d, ue]), float(earlier_kbit[d, ue])
-                served, buffer, wanted, offered, unknown = _flows(
-                    float(served_kbps[d, ue]), *queue, told, tick_s
-                )
-                inferred[c] &= not is_told[ue]
+                at = d, ue
+                raw = _Flows(served_kbps[at], buffer_kbit[at], wanted_kbps[at], offered_kbps[at], 0)
+                flows = _flows(raw, float(earlier_kbit[at]), bool(has_demand[ue]), tick_s)
+                served, buffer, wanted, offered, unknown = flows
+                inferred[c] &= not has_demand[ue]
                 if cqi[ue] != NO_CQI:
                     last_cqi[ue] = cqi[ue]
                 has_cqi = last_cqi[ue] != NO_CQI
                 rate = rate_table[d, last_cqi[ue] if has_cqi else _ASSUMED_CQI]
-                average, need = average_kbps[d, ue], offered + buffer / tick_s
+                average, need = average_kbps[at], offered + buffer / tick_s
                 if not unknown & Unknown.SERVED.value:
-                    average = updated_average(average, served_kbps[d, ue])
+                    average = updated_average(average, served_kbps[at])
                 if unknown & Unknown.BUFFER.value:
                     need = max(need, capacity[d, c] * rate)
 
                 data = served * tick_s + buffer
-                is_timed = data > 0 and not np.isnan(delay_ms[d, ue])
-                carried, waited = (data, data * delay_ms[d, ue]) if is_timed else (0.0, 0.0)
+                is_timed = data > 0 and not np.isnan(delay_ms[at])
+                carried, waited = (data, data * delay_ms[at]) if is_timed else (0.0, 0.0)
                 is_idle = data == 0 and not unknown & (Unknown.SERVED.value | Unknown.BUFFER.value)
                 unknown |= Unknown.DELAY.value * (not is_timed and not is_idle)
                 unknowns[d, c, s] |= unknown | Unknown.CQI.value * (not has_cqi)
 
-                asked = wanted if is_told[ue] else offered
-                per_ue[0, d, ue], per_ue[1, d, ue], per_ue[2, d, ue] = rate, average, asked
-                per_ue[3, d, ue], per_ue[4, d, ue], per_ue[5, d, ue] = offered, need, need / rate
-                sums = _plus(sums, (need / rate, wanted, offered, served, buffer, carried, waited))
-                rates, costs = rates + rate, costs + 1 / rate
-            for row, value in enumerate((*sums, rates / max(count, 1), costs / max(count, 1))):
-                per_slice[row, d, c, s] = value
+                per_ue[_UE_KBPS_PER_PRB, d, ue], per_ue[_UE_AVERAGE, d, ue] = rate, average
+                per_ue[_UE_WANTED, d, ue] = wanted if has_demand[ue] else offered
+                per_ue[_UE_OFFERED, d, ue] = offered
+                per_ue[_UE_NEED_KBPS, d, ue], per_ue[_UE_NEED_PRBS, d, ue] = need, need / rate
+                wanted_sum, offered_sum = wanted_sum + wanted, offered_sum + offered
+                served_sum, buffer_sum = served_sum + served, buffer_sum + buffer
+                carried_sum, waited_sum = carried_sum + carried, waited_sum + waited
+                rate_sum, cost_sum = rate_sum + rate, cost_sum + 1 / rate
+                need_sum += need / rate
+            row = per_slice[:, d, c, s]
+            row[_NEED], row[_WANTED], row[_OFFERED] = need_sum, wanted_sum, offered_sum
+            row[_SERVED], row[_BUFFER] = served_sum, buffer_sum
+            row[_CARRIED], row[_WAITED] = carried_sum, waited_sum
+            row[_RATE], row[_COST] = rate_sum / max(count, 1), cost_sum / max(count, 1)
             first += count
     return per_ue, per_slice, unknowns, inferred
 
@@ -194,48 +212,70 @@ class Meter:
         self._declared: dict[int, tuple[Floats, int]] = {}
         self._members = Membership(np.zeros(node.shape[1:], dtype=np.int64))
         self._ue_id = self._cqi = np.zeros(0, dtype=np.int64)
-        self._roll = b"", b""
+        self._ue_key = b"", b""
         self._average_kbps = self._buffer_kbit = self._members.zeros
-        self._everyone = np.ones(0, dtype=bool)
+        self._all_ues = np.ones(0, dtype=bool)
 
     def declare(self, ue_id: int, rates_kbps: Floats, until_tick: int) -> None:
-        """Take an application's own word for its wanted and offered rates, shape (2, 2)."""
+        """Take an application's own report of its wanted and offered rates in kbit/s.
+
+        Args:
+            rates_kbps: Shape (2, 2): wanted and offered, by direction.
+            until_tick: The last tick for which it replaces the node's figures.
+        """
         self._declared[ue_id] = rates_kbps, until_tick
 
     def measure(self, indication: Indication) -> Usage:
-        roll = indication.ue_count.tobytes(), indication.ue_id.tobytes()
-        if roll != self._roll:
+        """Return a tick's `Usage`, or raise `RefusalError` if it names a UE twice."""
+        ue_key = indication.ue_count.tobytes(), indication.ue_id.tobytes()
+        if ue_key != self._ue_key:
             self._regroup(indication)
-            self._roll = roll
-        node = self._node
+            self._ue_key = ue_key
+        node, (has_demand, demand) = self._node, self._reported_demand(indication)
         per_ue, per_slice, unknown, inferred = _measure(
-            (indication.ue_count, node.prbs, node.kbps_per_prb, node.tick_s),
-            (indication.cqi, indication.served_kbps, indication.buffer_kbit, indication.delay_ms),
-            self._told_demand(indication),
-            (self._cqi, self._average_kbps, self._buffer_kbit),
+            *(indication.ue_count, indication.cqi, indication.served_kbps, indication.buffer_kbit),
+            *(indication.delay_ms, has_demand, demand.wanted_kbps, demand.offered_kbps),
+            *(self._cqi, self._average_kbps, self._buffer_kbit),
+            *(node.prbs, node.kbps_per_prb, node.tick_s),
         )
-        kbps_per_prb, self._average_kbps, wanted_kbps, offered_kbps, *needs = per_ue
-        self._buffer_kbit = indication.buffer_kbit
-        links = Links(self._members, kbps_per_prb, self._average_kbps)
-        demand = Demand(wanted_kbps, offered_kbps)
-        return Usage(node, indication, links, demand, inferred, *needs, *per_slice, unknown)  # type: ignore[call-arg]
+        self._average_kbps, self._buffer_kbit = per_ue[_UE_AVERAGE], indication.buffer_kbit
+        return Usage(
+            node,
+            indication,
+            Links(self._members, per_ue[_UE_KBPS_PER_PRB], self._average_kbps),
+            Demand(per_ue[_UE_WANTED], per_ue[_UE_OFFERED]),
+            demand_inferred=inferred,
+            ue_need_kbps=per_ue[_UE_NEED_KBPS],
+            ue_need_prbs=per_ue[_UE_NEED_PRBS],
+            need_prbs=per_slice[_NEED],
+            wanted_kbps=per_slice[_WANTED],
+            offered_kbps=per_slice[_OFFERED],
+            served_kbps=per_slice[_SERVED],
+            buffer_kbit=per_slice[_BUFFER],
+            carried_kbit=per_slice[_CARRIED],
+            waited_ms_kbit=per_slice[_WAITED],
+            kbps_per_prb=per_slice[_RATE],
+            prbs_per_kbps=per_slice[_COST],
+            unknown=unknown,
+        )
 
-    def _told_demand(self, indication: Indication) -> tuple[Bools, Floats, Floats]:
-        """Return whose demand is told (U,), and their wanted and offered rates (2, U)."""
-        is_told = self._everyone if indication.demand else ~self._everyone
+    def _reported_demand(self, indication: Indication) -> tuple[Bools, Demand]:
+        """Return which UEs (U,) have a demand from the node or an application, and that demand."""
+        has_demand = self._all_ues if indication.demand else ~self._all_ues
         demand = indication.demand or Demand(self._members.zeros, self._members.zeros)
         if not self._declared:
-            return is_told, demand.wanted_kbps, demand.offered_kbps
+            return has_demand, demand
         self._declared = {
-            ue: said for ue, said in self._declared.items() if said[1] >= indication.tick
+            ue: entry for ue, entry in self._declared.items() if entry[1] >= indication.tick
         }
         has_declared = np.isin(indication.ue_id, list(self._declared))
         rates_kbps = np.array((demand.wanted_kbps, demand.offered_kbps))
         for ue in np.flatnonzero(has_declared):
             rates_kbps[..., ue] = self._declared[indication.ue_id[ue]][0]
-        return is_told | has_declared, rates_kbps[0], rates_kbps[1]
+        return has_demand | has_declared, Demand(*rates_kbps)
 
     def _regroup(self, indication: Indication) -> None:
+        """Carry each UE's history over to a new set of UEs."""
         if len(np.unique(indication.ue_id)) < len(indication.ue_id):
             raise RefusalError(Cause.SEMANTIC_ERROR, "ue_id names a UE twice")
         _, was, now = np.intersect1d(self._ue_id, indication.ue_id, return_indices=True)
@@ -243,8 +283,8 @@ class Meter:
         average_kbps, buffer_kbit, stayed = np.zeros((3, 2, len(indication.ue_id)))
         average_kbps[:, now], stayed[:, now] = self._average_kbps[:, was], 1
         buffer_kbit[:, now], cqi[now] = self._buffer_kbit[:, was], self._cqi[was]
-        # From an average of 0, proportional fair would give a newcomer its whole slice for seconds.
-        usual_kbps = ratio(members.total(average_kbps), members.total(stayed))
-        self._average_kbps = np.where(stayed, average_kbps, members.spread(usual_kbps))
+        # From an average of 0, proportional fair would give a new UE its whole slice for seconds.
+        slice_mean_kbps = ratio(members.total(average_kbps), members.total(stayed))
+        self._average_kbps = np.where(stayed, average_kbps, members.spread(slice_mean_kbps))
         self._members, self._ue_id, self._buffer_kbit = members, indication.ue_id, buffer_kbit
-        self._cqi, self._everyone = cqi, np.ones(len(cqi), dtype=bool)
+        self._cqi, self._all_ues = cqi, np.ones(len(cqi), dtype=bool)

@@ -6,7 +6,7 @@ import pytest
 from tandem_ric.core.control import warm_up
 from tandem_ric.core.messages import Demand, Scores
 from tandem_ric.core.signals.aggregation import REMEMBERED_ROUNDS, RoundAggregator
-from tandem_ric.core.signals.inference import AllocationHistory, paces, strain
+from tandem_ric.core.signals.inference import AllocationHistory, congestion_features, send_ratios
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.regions import plain_region
 from tandem_ric.core.signals.rounds import RoundReport, SignalSpace, signal_space
@@ -21,7 +21,7 @@ def scores(number, *values):
     return Scores(number, np.zeros(len(values), dtype=np.int64), np.array(values, dtype=float))
 
 
-def observe(aggregator, tick, *given, level=0, ue_kbps=100.0, ue_kbit=0.0, ues=4, told=True):
+def observe(aggregator, tick, *given, level=0, ue_kbps=100.0, ue_kbit=0.0, ues=4, has_demand=True):
     rates = np.full((2, ues), ue_kbps)
     indication = replace(
         warm_up.indication(tick),
@@ -31,7 +31,7 @@ def observe(aggregator, tick, *given, level=0, ue_kbps=100.0, ue_kbit=0.0, ues=4
         served_kbps=rates,
         buffer_kbit=np.full((2, ues), ue_kbit),
         levels=np.full((1, 2), level),
-        demand=Demand(rates, rates) if told else None,
+        demand=Demand(rates, rates) if has_demand else None,
         scores=given,
     )
     return aggregator.observe(Meter(NODE).measure(indication))
@@ -39,12 +39,16 @@ def observe(aggregator, tick, *given, level=0, ue_kbps=100.0, ue_kbit=0.0, ues=4
 
 def test_without_demand_a_score_is_learned_at_the_load_expected_before_its_signal():
     aggregator = RoundAggregator(NODE)
-    *_, (busy,) = (observe(aggregator, t, ue_kbps=500.0, told=False) for t in (0, 1))  # load 1
-    *_, (calmed,) = (observe(aggregator, t, level=2, ue_kbps=100.0, told=False) for t in (2, 3))
+    *_, (busy,) = (
+        observe(aggregator, t, ue_kbps=500.0, has_demand=False) for t in (0, 1)
+    )  # load 1
+    *_, (throttled,) = (
+        observe(aggregator, t, level=2, ue_kbps=100.0, has_demand=False) for t in (2, 3)
+    )
 
     np.testing.assert_allclose(busy.latest_load, 1)
-    np.testing.assert_allclose(calmed.load, 1)  # not the 0.2 that the signal left
-    np.testing.assert_allclose(calmed.latest_load, 1 + 0.3 * (0.2 - 1))
+    np.testing.assert_allclose(throttled.load, 1)  # not the 0.2 that the signal left
+    np.testing.assert_allclose(throttled.latest_load, 1 + 0.3 * (0.2 - 1))
 
 
 def test_report_has_the_rounds_score_load_and_backlog():
@@ -123,7 +127,7 @@ def test_region_that_is_no_ellipsoid_leaves_the_learner_working(shape):
 
 
 def test_untried_levels_continue_the_trend_of_the_tried():
-    pace = paces(wanted=np.array([0, 8.0, 0, 0]), offered=np.array([0, 4.0, 0, 0]))
+    pace = send_ratios(wanted=np.array([0, 8.0, 0, 0]), offered=np.array([0, 4.0, 0, 0]))
 
     np.testing.assert_allclose(pace, [1, 0.5, 0.25, 0.125])
 
@@ -132,19 +136,19 @@ def test_history_brackets_steps_at_a_load_and_level_it_never_saw_despite_an_absu
     space, rng = SignalSpace(cells=1, resources=1, levels=3), np.random.default_rng(0)
     history = AllocationHistory(space)
 
-    def worth(load, level):
-        congestion, held_back = strain(load * 0.6**level, 0.6**level)
+    def utility_of(load, level):
+        congestion, held_back = congestion_features(load * 0.6**level, 0.6**level)
         return 4 - congestion - 0.2 * held_back
 
     for t in range(80):
         level, load = t % 2, np.full((1, 1), rng.uniform(0.5, 2))
         levels, offered = np.array([[level]]), load * 0.6**level
-        score = 1e30 if t == 40 else worth(load.item(), level) + rng.normal(0, 0.02)
+        score = 1e30 if t == 40 else utility_of(load.item(), level) + rng.normal(0, 0.02)
         history.learn_response(levels, np.ones(1, dtype=bool), np.array((load, offered)))
         report = RoundReport.plain(space, t, levels, np.array([score]))
         history.learn_score(replace(report, load=load), offered)
 
     _, low, high = history.ranges(np.full((1, 1), 3.0))
 
-    steps = np.diff([worth(3.0, level) for level in range(3)])
+    steps = np.diff([utility_of(3.0, level) for level in range(3)])
     assert ((low < steps) & (steps < high) & (high - low < 0.2)).all()

@@ -12,7 +12,7 @@ from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.signals.regression import invert
 from tandem_ric.core.signals.rounds import RoundReport, SignalSpace
-from tandem_ric.core.signals.ucb import bonus, optimistic_levels
+from tandem_ric.core.signals.ucb import exploration_bonus, optimistic_levels
 
 SPACE = SignalSpace(cells=4, resources=2, levels=5)
 EVERY_LEVEL = np.ones(SPACE, dtype=bool)
@@ -20,11 +20,11 @@ UTILITY = np.array([[0.1, 0.3, 0.2, 0.9, 0.4], [0.2, 0.8, 0.3, 0.1, 0.0]])
 BEST = [3, 1]
 
 
-def worth(levels, utility=UTILITY):
+def utility_of(levels, utility=UTILITY):
     return utility[[0, 1], levels].sum(axis=-1)
 
 
-def run(learner, rounds, score=lambda t, levels: worth(levels), allowed=EVERY_LEVEL, unit=1.0):
+def run(learner, rounds, score=lambda t, levels: utility_of(levels), allowed=EVERY_LEVEL, unit=1.0):
     """Play `score` with noise of 0.1 units. Returns the levels chosen, shape (rounds, C, K)."""
     rng, chosen = np.random.default_rng(0), []
     for t in range(rounds):
@@ -53,7 +53,7 @@ def test_olas_finds_the_best_signal_and_knows_its_worth():
 
 @pytest.mark.parametrize(("unit", "offset"), [(0.01, 0), (1e6, 1e6), (1, -50)])
 def test_scale_and_offset_of_scores_change_no_choice(unit, offset):
-    scaled = run(Olas(SPACE), 60, lambda t, levels: unit * worth(levels) + offset, unit=unit)
+    scaled = run(Olas(SPACE), 60, lambda t, levels: unit * utility_of(levels) + offset, unit=unit)
 
     np.testing.assert_array_equal(scaled, run(Olas(SPACE), 60))
 
@@ -71,9 +71,9 @@ def test_noiseless_scores_are_learned():
 
 
 @pytest.mark.parametrize("when", [0, 1, 2, 30])
-@pytest.mark.parametrize("wild", [1e30, -1e30, 1e300])
-def test_one_absurd_score_does_not_poison(when, wild):
-    levels = run(Olas(SPACE), 80, lambda t, levels: wild if t == when else worth(levels))
+@pytest.mark.parametrize("outlier", [1e30, -1e30, 1e300])
+def test_one_absurd_score_does_not_poison(when, outlier):
+    levels = run(Olas(SPACE), 80, lambda t, levels: outlier if t == when else utility_of(levels))
 
     assert share_of(levels[-30:], BEST) > 0.9
 
@@ -82,7 +82,7 @@ def test_olas_recovers_from_a_lasting_change():
     learner = Olas(SPACE)
     run(learner, 600)
 
-    levels = run(learner, 200, lambda t, levels: worth(levels, UTILITY[::-1]))
+    levels = run(learner, 200, lambda t, levels: utility_of(levels, UTILITY[::-1]))
 
     assert share_of(levels[-50:], BEST[::-1]) > 0.9
 
@@ -162,16 +162,16 @@ def test_printed_radius_is_about_1e5_after_500_rounds():
 def test_no_single_change_raises_the_chosen_signals_bound(seed):
     rng = np.random.default_rng(seed)
     root, utility = 0.2 * rng.normal(size=(12, 12)), rng.normal(size=12)
-    spread, allowed = root @ root.T, rng.random((1, 3, 4)) < 0.7
+    covariance, allowed = root @ root.T, rng.random((1, 3, 4)) < 0.7
     allowed[..., 0] = True
 
     def bound(levels):
         at = 4 * np.arange(3) + levels
-        return utility[at].sum() + bonus(spread[np.ix_(at, at)].sum(), 1.0, 1.0)
+        return utility[at].sum() + exploration_bonus(covariance[np.ix_(at, at)].sum(), 1.0, 60.0)
 
     start = np.zeros((1, 3), dtype=np.int64)
     (chosen,) = optimistic_levels(
-        utility[None], spread[None], np.ones(1), np.ones(1), allowed, start
+        utility[None], covariance[None], np.ones(1), np.full(1, 60.0), allowed, start
     )
 
     assert allowed[0, np.arange(3), chosen].all()
@@ -187,11 +187,13 @@ def test_large_matrices_are_inverted_by_halves():
 
 
 def test_a_level_that_began_badly_is_tried_again_in_the_end():
-    # Level 1 has had one score, 2.5 deviations behind. Its bonus is √ln(61) = 2.03 for 500 scores,
-    # and √ln(601) = 2.53 after 5,000.
-    utility, spread = np.array([[0.0, -2.5]] * 2), np.array([np.diag([0.0, 1.0])] * 2)
+    # Level 1 has had one score, 2.5 deviations behind. Its bonus is √ln(61) = 2.03 at a horizon
+    # of 60, and √ln(601) = 2.53 at 600, which is that of 5,000 scores.
+    utility, covariance = np.array([[0.0, -2.5]] * 2), np.array([np.diag([0.0, 1.0])] * 2)
     allowed, start = np.ones((2, 1, 2), dtype=bool), np.zeros((2, 1), dtype=np.int64)
 
-    chosen = optimistic_levels(utility, spread, np.ones(2), np.array([500.0, 5000]), allowed, start)
+    chosen = optimistic_levels(
+        utility, covariance, np.ones(2), np.array([60.0, 600]), allowed, start
+    )
 
     assert chosen.tolist() == [[0], [1]]

@@ -72,7 +72,7 @@ def test_a_model_that_trails_the_rule_is_overruled_and_later_tried_again():
     for _ in range(300):
         cells.run(10)
         reasons.append(cells.controller.kpis.guard[0, 0])
-    assert attained(cells)[0] > 0.6 - 15 / 300  # ten windows of debt, and what fades meanwhile
+    assert attained(cells)[0] > 0.6 - 15 / 300  # ten excess misses, and what decays meanwhile
     assert Guard.OFF in reasons[reasons.index(Guard.TRAILING_ON_SLAS) :]
 
 

@@ -11,7 +11,7 @@ def quotas(claims, rank, need, low=0, high=100, capacity=100):
 
     floats = (shaped(values, float) for values in (claims, rank, need))
     bounds = shaped(low, int), shaped(high, int)
-    return settle(*floats, bounds, np.full((2, 1), capacity))[0, 0].tolist()
+    return settle(*floats, *bounds, np.full((2, 1), capacity))[0, 0].tolist()
 
 
 def test_with_no_claims_prbs_follow_need():

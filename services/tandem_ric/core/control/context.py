@@ -28,8 +28,10 @@ from tandem_ric.core.slicing.rules import Claims
 from tandem_ric.core.topology import MAX_UES
 from tandem_ric.core.usage import Usage
 
-_MOST_HELD_SCORES = 2 * MAX_UES
+# Design limit on memory: two rounds of scores from the largest node.
+_MAX_HELD_SCORES = 2 * MAX_UES
 # The levels that applications read from the xApp count as applied for this long after a read.
+# Chosen to match the lifetime of a signal.
 _READ_ROUNDS = 5
 _NO_RIC = NotApplied(Lapse.FAILED, "is sent no controls, since the slicer is 'none'")
 _UNREAD = NotApplied(Lapse.UNSUPPORTED, "lacks SIGNAL, and no application reads it from the xApp")
@@ -85,12 +87,13 @@ class NodeContext:
         self._num_held = 0
 
     def amend(self, withdrawn: list[Statement], added: list[Statement]) -> None:
+        """Withdraw some statements and add others, which are pending until the node confirms."""
         self.controller.amend(withdrawn, added)
         self._control_evidence.on_amended(withdrawn, added)
 
     def hold(self, key: object, scores: Scores) -> None:
         """Keep scores that no decided indication carries, to count when a round ends."""
-        if self._num_held < _MOST_HELD_SCORES:
+        if self._num_held < _MAX_HELD_SCORES:
             self._held_scores[key] = scores
             self._num_held += 1 + len(scores.value)
 
@@ -145,6 +148,7 @@ class NodeContext:
         return signal
 
     def on_outcome(self, outcome: ControlOutcome) -> None:
+        """Take the node's answer to a control or a signal."""
         if isinstance(outcome.request, Signal):
             self._signal_evidence.on_outcome(outcome.request, outcome, self.tick)
         else:

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -46,8 +47,9 @@ class Decision(NamedTuple):
 
 
 def _learning_part(slicer: Slicer) -> LearningSlicer | None:
-    own = slicer.slicer if isinstance(slicer, Guarded) else slicer
-    return own if isinstance(own, LearningSlicer) else None
+    if isinstance(slicer, Guarded):
+        return _learning_part(slicer.slicer)
+    return slicer if isinstance(slicer, LearningSlicer) else None
 
 
 class Controller:
@@ -71,6 +73,7 @@ class Controller:
         self._slicer, self._learning = slicer, _learning_part(slicer)
         self._outcomes: deque[ControlOutcome] = deque(maxlen=2)
         self._earlier: Decision | None = None
+        self._learn_guard: Ints | None = None  # from an error in `learn` until the next control
         self.attainment = Attainment(Objectives(node))
         self._member = PoolMember(node, self.attainment, pool or Pool())
         self.aggregator = RoundAggregator(node)
@@ -89,6 +92,7 @@ class Controller:
         self.amend(self.objectives.places, statements)
 
     def amend(self, withdrawn: Iterable[Statement], added: Iterable[Statement]) -> None:
+        """Withdraw some statements and add others. Unchanged SLAs keep their record."""
         self.attainment.switch_to(self.objectives.amended(withdrawn, added))
         self._member.split()
 
@@ -96,7 +100,13 @@ class Controller:
         """Take a slicer with another model. It inherits what the last one has learned."""
         learning = _learning_part(slicer)
         if learning and self._learning:
-            learning.state.update(self._learning.state)
+            for key, rows in self._learning.state.items():
+                # In place where it fits, since the slicer may also hold the array as an attribute.
+                own = learning.state.get(key)
+                if own is not None and (own.shape, own.dtype) == (rows.shape, rows.dtype):
+                    own[...] = rows
+                else:
+                    learning.state[key] = rows
         self._slicer, self._learning = slicer, learning
 
     def measure(self, indication: Indication) -> Usage:
@@ -127,6 +137,8 @@ class Controller:
         if latest and 0 < usage.indication.tick - latest.control.tick < period_ticks:
             self.latest = latest._replace(usage=usage)
             return latest.control
+        if self._learn_guard is not None:
+            claims, self._learn_guard = self._fallback(usage, self._learn_guard), None
         return self._grant(usage, claims)
 
     def on_outcome(self, outcome: ControlOutcome) -> None:
@@ -135,6 +147,7 @@ class Controller:
         self.kpis.refused_controls += outcome.cause is not None
 
     def _grant(self, usage: Usage, claims: Claims) -> Control:
+        """Make the control for some claims: quotas first, then each UE's share of them."""
         objectives, indication, links = self.objectives, usage.indication, usage.links
         if claims.no_ric:
             control = replace(local_control(self.node, indication.ue_id), tick=indication.tick)
@@ -144,11 +157,10 @@ class Controller:
         if objectives.any_limit:
             limits_kbps = objectives.max_ue_kbps, objectives.max_slice_kbps
             need_prbs = links.members.limited(usage.ue_need_kbps, *limits_kbps) / links.kbps_per_prb
+        bounds = objectives.min_prbs, objectives.max_prbs
+        slices = indication.ue_count, links.members.starts
         quota, shared = divide_cells(
-            (claims.prbs, claims.rank),
-            (objectives.min_prbs, objectives.max_prbs),
-            (indication.ue_count, links.members.starts, need_prbs),
-            self.node.prbs,
+            claims.prbs, claims.rank, *bounds, *slices, need_prbs, self.node.prbs
         )
         scheduler = self._schedulers(claims)
         if self._oracle is allocate:
@@ -157,7 +169,7 @@ class Controller:
             # The node cannot run a user's rule, so none of the quota is left to its scheduler.
             shared[:] = 0
             try:
-                ue_prbs = self._ask_oracle(scheduler, quota, need_prbs, usage)
+                ue_prbs = self._call_oracle(scheduler, quota, need_prbs, usage)
             except Exception as error:
                 claims = claims._replace(guard=self._fail("oracle", error, Guard.ORACLE_FAILED))
                 ue_prbs = allocate(scheduler, quota.astype(np.float64), need_prbs, links)
@@ -186,36 +198,41 @@ class Controller:
             self.attainment.headroom.add(usage)
         self.kpis.add(usage, claims, control, reports)
         if self._learning and self._earlier:
-            self._teach(self._learning, self._earlier, usage)
+            self._learn(self._learning, self._earlier, usage)
         return reports
 
-    def _teach(self, slicer: LearningSlicer, decision: Decision, after: Usage) -> None:
+    def _learn(self, slicer: LearningSlicer, decision: Decision, after: Usage) -> None:
         outcome = next((o for o in self._outcomes if o.request is decision.control), None)
         try:
             slicer.learn(decision.claims, decision.control, outcome, after)
         except Exception as error:
-            self._fail("slicer", error, Guard.SLICER_FAILED)
+            self._learn_guard = self._fail("slicer", error, Guard.SLICER_FAILED)
 
     def _claim(self, usage: Usage) -> Claims:
+        """Return the slicer's checked claims, or the priority rule's if it fails."""
         try:
             claims = self._slicer.claim(usage, self.attainment)
             check_claims(claims, self.node.shape)
         except Exception as error:
             is_nan = isinstance(error, NotFiniteError)
             reason = Guard.OUTPUT_NOT_FINITE if is_nan else Guard.SLICER_FAILED
-            guard = self._fail("slicer", error, reason)
-            return PriorityRule().claim(usage, self.attainment)._replace(guard=guard)
+            return self._fallback(usage, self._fail("slicer", error, reason))
+        if self._learning:  # it gets these back after its next claim, which may reuse the arrays
+            claims = Claims._make(map(copy, claims))
         return claims
+
+    def _fallback(self, usage: Usage, guard: Ints) -> Claims:
+        return PriorityRule().claim(usage, self.attainment)._replace(guard=guard)
 
     def _schedulers(self, claims: Claims) -> Ints:
         if not self._takes_scheduler:
             return np.full(self.node.shape, BEST_EFFORT_SCHEDULER.value)
         pinned, claimed = self.objectives.scheduler, claims.scheduler.astype(np.int64, copy=False)
-        return (
-            np.where(pinned == UNPINNED, claimed, pinned) if self.objectives.any_pinned else claimed
-        )
+        if not self.objectives.any_pinned:
+            return claimed
+        return np.where(pinned == UNPINNED, claimed, pinned)
 
-    def _ask_oracle(self, scheduler: Ints, quota: Ints, need_prbs: Floats, usage: Usage) -> Floats:
+    def _call_oracle(self, scheduler: Ints, quota: Ints, need_prbs: Floats, usage: Usage) -> Floats:
         shares = self._oracle(scheduler, quota.astype(np.float64), need_prbs, usage.links)
         shares = np.asarray(shares, dtype=np.float64)
         if fault := fault_in_shares(shares, quota, usage.links.members):
@@ -226,7 +243,7 @@ class Controller:
         """Return the guard (2, C) under which a rule takes over, or raise if none may."""
         if not self.on_fault:
             raise error
-        is_worded = isinstance(error, PluginError)
-        self.fault = str(error) if is_worded else f"the {part} raised {error!r}"
+        has_message = isinstance(error, PluginError)
+        self.fault = str(error) if has_message else f"the {part} raised {error!r}"
         self.on_fault(self.fault, error)
         return np.full(self.node.prbs.shape, reason.value)

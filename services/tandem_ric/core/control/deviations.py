@@ -11,6 +11,7 @@ from tandem_ric.core.usage import Usage
 # A node may round PRBs to whole percents of the cell, as RRM policy ratios are (TS 28.541).
 _PRB_ROUNDING = 0.01
 # A measurement counts as above its limit beyond this factor, as a mean over this many ticks.
+# Chosen, so that rounding or one tick's burst does not count.
 _RATE_TOLERANCE = 1.1
 _SPAN_TICKS = 10
 
@@ -62,13 +63,14 @@ class LimitMonitor:
         self._ticks = 0
         self.any_exceeded = False
 
-    def start_anew(self, statement: Statement, place: Place) -> None:
+    def reset(self, statement: Statement, place: Place) -> None:
         """Forget what was measured before this statement was in force."""
         if (kind := _kind_of_limit(statement)) is not None:
             at = kind, *place
             self._excess[at], self._exceeded[at] = -np.inf, False
 
     def add(self, usage: Usage, control: Control) -> None:
+        """Add a tick's excess over the bounds of the `control` that governed it."""
         members, indication = usage.links.members, usage.indication
         above_kbps = indication.served_kbps - members.spread(control.max_ue_kbps)
         self._excess[0] += members.total(np.fmax(above_kbps, 0))

@@ -14,7 +14,8 @@ from tandem_ric.core.sla.statements import Statement
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.core.usage import Usage
 
-# An answer comes with the node's next report. After this many reports without one, none will.
+# An answer comes with the node's next report. After this many reports without one, the node counts
+# as not answering. Chosen as 1 s at the default tick.
 _UNANSWERED_TICKS = 10
 
 
@@ -41,21 +42,21 @@ class _Answers:
 
     def __init__(self, noun: str) -> None:
         self._noun = noun
-        self._owed_since_tick: int | None = None
+        self._waiting_since: int | None = None
         self._last: NotApplied | None = PENDING
 
     def on_sent(self, tick: int) -> None:
-        if self._owed_since_tick is None and tick >= 0:
-            self._owed_since_tick = tick
+        if self._waiting_since is None and tick >= 0:
+            self._waiting_since = tick
 
     def on_outcome(self, outcome: ControlOutcome) -> None:
-        self._owed_since_tick = self._last = None
+        self._waiting_since = self._last = None
         if outcome.cause:
             why = f"refused the last {self._noun}: {outcome.cause}: {outcome.detail}"
             self._last = NotApplied(Lapse.FAILED, why)
 
     def fault(self, tick: int) -> NotApplied | None:
-        if self._owed_since_tick is not None and tick - self._owed_since_tick > _UNANSWERED_TICKS:
+        if self._waiting_since is not None and tick - self._waiting_since > _UNANSWERED_TICKS:
             return NotApplied(Lapse.FAILED, f"does not answer {self._noun}s")
         return self._last
 
@@ -87,6 +88,7 @@ class ControlEvidence:
             self._answers.on_sent(tick)
 
     def on_outcome(self, request: Control, outcome: ControlOutcome, objectives: Objectives) -> None:
+        """Take an answer. An accepted control confirms the statements added before it was made."""
         self._answers.on_outcome(outcome)
         if outcome.cause:
             return
@@ -95,7 +97,7 @@ class ControlEvidence:
             earlier = self._unconfirmed
             self._unconfirmed = {s: tick for s, tick in earlier.items() if tick >= request.tick}
             for statement in earlier.keys() - self._unconfirmed.keys():
-                self._limits.start_anew(statement, objectives.places[statement])
+                self._limits.reset(statement, objectives.places[statement])
 
     def on_usage(self, usage: Usage, objectives: Objectives) -> None:
         request = self._accepted and self._accepted.request

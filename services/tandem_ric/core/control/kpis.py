@@ -38,15 +38,15 @@ class Kpis:
 
 @kernel
 def _add_tick(
-    sums: Floats, values: tuple[Floats, ...], delay: tuple[Floats, Floats], unknown: Ints
+    sums: Floats, values: tuple[Floats, ...], waited: Floats, carried: Floats, unknown: Ints
 ) -> None:
+    """Add a tick's known values to the totals and weights of `Kpis.from_sums`."""
     for row in range(_MEANS):
         value, bit = values[row], _UNKNOWN[row]
         for d, c, s in np.ndindex(unknown.shape):
             if not (unknown[d, c, s] & bit or np.isnan(value[d, c, s])):
                 sums[0, row, d, c, s] += value[d, c, s]
                 sums[1, row, d, c, s] += 1
-    waited, carried = delay
     for d, c, s in np.ndindex(unknown.shape):
         sums[0, _MEANS, d, c, s] += waited[d, c, s]
         sums[1, _MEANS, d, c, s] += carried[d, c, s]
@@ -95,11 +95,12 @@ class KpiAccumulator:
         return Kpis.from_sums(self.mark())
 
     def mark(self) -> Floats:
-        """Return this moment, for `since`."""
+        """Return a snapshot of the running sums, for `since`."""
         sums: Floats = self._run_sums + self._round_sums
         return sums
 
     def since(self, mark: Floats) -> Kpis:
+        """Return the KPIs of the ticks after a `mark`."""
         return Kpis.from_sums(self.mark() - mark)
 
     @property
@@ -110,6 +111,7 @@ class KpiAccumulator:
     def add(
         self, usage: Usage, claims: Claims, control: Control, reports: list[RoundReport]
     ) -> None:
+        """Add a tick, with the decision made from it and the round reports that it gave."""
         indication, self.has_ended_round = usage.indication, False
         number = indication.tick // self._node.round_ticks
         if self._open_round not in (None, number):  # its last tick was lost
@@ -127,7 +129,7 @@ class KpiAccumulator:
         rates = usage.wanted_kbps, usage.offered_kbps, usage.served_kbps
         prbs = np.ascontiguousarray(indication.used_prbs, np.float64), quota.astype(np.float64)
         delay = usage.waited_ms_kbit, usage.carried_kbit
-        _add_tick(self._round_sums, (*rates, *prbs), delay, usage.unknown)
+        _add_tick(self._round_sums, (*rates, *prbs), *delay, usage.unknown)
         for report in reports:
             _add_known(self.score_sum, self.score_count, report.score)
         if self._node.ends_round(indication.tick):

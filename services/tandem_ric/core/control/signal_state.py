@@ -10,8 +10,10 @@ from tandem_ric.core.messages import Signal
 from tandem_ric.core.signals.rounds import RoundReport
 from tandem_ric.core.topology import NodeInfo
 
+# Design limit on memory: an rApp that misses notifications can catch up on this many reports.
 KEPT_REPORTS = 32
-# A pin is renewed each round and lasts this many, so that it cannot outlive a dead xApp.
+# A pin is renewed each round and lasts this many, so that it cannot outlive a dead xApp for long.
+# Chosen to match the lifetime of the rApp's signals.
 _PIN_ROUNDS = 5
 
 
@@ -60,10 +62,12 @@ class SignalState:
         self.post(self._no_levels, valid_rounds=0)
 
     def pin(self, levels: Ints | None) -> None:
+        """Set the operator's levels, or with None return to the rApp's."""
         self.is_due |= not np.array_equal(levels, self.pinned)  # type: ignore[arg-type]
         self.pinned = levels
 
     def advance(self, round_number: int) -> None:
+        """Move on to the first round that has not ended."""
         if self.sequence == 0 and round_number > self.round + 1:
             # A node that reconnects is far past the round 0 that its first signal assumed.
             self._posted_until += round_number - self.round
@@ -71,6 +75,7 @@ class SignalState:
         self.round = round_number
 
     def keep(self, reports: list[RoundReport]) -> None:
+        """Store reports for the rApp. Only the newest keeps its region, which is large."""
         for report in reports:
             if self._reports and self._reports[-1].region:
                 self._reports[-1] = dataclasses.replace(self._reports[-1], region=None)

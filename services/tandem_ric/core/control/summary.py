@@ -14,7 +14,7 @@ from tandem_ric.core.topology import Direction
 
 
 def number_or_none(value: float) -> float | None:
-    """JSON has no NaN, and a missing value must not read as zero."""
+    """Return a finite value, or None: JSON has no NaN, and a missing value must not read as 0."""
     return float(value) if math.isfinite(value) else None
 
 
@@ -102,6 +102,7 @@ def _slack(sla: SlaSummary) -> float:
 
 
 def summarise(controller: Controller) -> Summary:
+    """Return a node's results since it connected."""
     accumulator = controller.kpis
     kpis = accumulator.overall
     served_kbps = kpis.served_kbps.sum(axis=1)

@@ -20,11 +20,13 @@ from tandem_ric.core.sla.statements import Metric, RateLimit, Scope, Sla, Statem
 from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.core.topology import Direction, NodeInfo, Plmn, SliceId, TrackingArea
 
+# The PLMN for test networks. The node below is the smallest that reaches every kernel.
 _PLMN = Plmn("001", "01")
+# Twice the scores that `AllocationHistory` needs before it gives ranges.
 _ROUNDS = 12
 
 NODE = NodeInfo(
-    node_id="rehearsal",
+    node_id="warm-up",
     area=TrackingArea(_PLMN, "000001"),
     rat="nr",
     cell_numbers=(1,),
@@ -39,6 +41,7 @@ NODE = NodeInfo(
 
 
 def indication(tick: int) -> Indication:
+    """Return a random report of `NODE`, seeded by its tick."""
     rng = np.random.default_rng(tick)
     served_kbps, buffer_kbit, delay_ms, wanted_kbps = 1000 * rng.random((4, 2, 4))
     round_number, tick_in_round = divmod(tick, NODE.round_ticks)

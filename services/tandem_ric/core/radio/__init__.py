@@ -1,1 +1,26 @@
-"""The cell model: links, allocation rules, queues and applications."""
+"""The radio: link rates and schedulers, and the cell model that simulation and the emulator run.
+
+Controllers import only these:
+
+    link          CQI to rate per PRB
+    oracle        the schedulers, which divide a slice's PRBs among its UEs
+    sharing       water-filling within groups of UEs
+
+The rest is the cell model, which controllers know only through `messages`:
+
+    cell          `CellModel`, which steps the four below
+    applications  how applications respond to the congestion signal, and score a round
+    qoe           the mean opinion scores that they use
+    grants        the node's MAC scheduler, which carries out a control
+    queues        each UE's buffer, losses and delay
+
+A new scheduler is a last member of `oracle.Scheduler` and a branch in `oracle._allocate`, which
+serves the xApp and the cell model alike. Its number goes over E2 (list it in `e2.proto`), and its
+name is in `interfaces.a1.slices` and the help of `cli.policy`. DUAC's action has one logit for each
+scheduler (`slicing.model.ACTION_SIZE`), so it needs a cost in `lab.slicing.costs`, and every model
+must be trained again. To try a rule with none of that, write an `oracle.Oracle` and name it with
+`--oracle module:function`.
+
+A new application is an entry in `applications.APPLICATIONS`, or an `Application` that a scenario
+names as `module:object`.
+"""

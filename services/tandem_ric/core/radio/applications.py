@@ -1,4 +1,4 @@
-"""Applications: how they answer a signal and score a round. Controllers never see this."""
+"""Simulated applications: their response to a signal, and their scores. Hidden from controllers."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,14 +10,20 @@ from tandem_ric.core.radio import qoe
 from tandem_ric.core.radio.queues import Delivery
 from tandem_ric.core.radio.sharing import Membership
 
-# Time constants with which deferred data is tried again, and given up.
+# Time constants with which deferred data is sent again, and abandoned. Chosen as tens of rounds, so
+# that deferring moves traffic out of a peak.
 RETRY_S = 60.0
-PATIENCE_S = 30.0
+ABANDON_S = 30.0
 
 
 @dataclass(frozen=True, slots=True)
 class Experience:
-    """A round as UEs lived it, in kbit over both directions. Each wanted something."""
+    """A round's traffic for each UE that wanted any, in kbit over both directions.
+
+    Attributes:
+        wanted, offered: Before and after the signal.
+        on_time: What was served within the application's delay budget.
+    """
 
     wanted: Floats
     offered: Floats
@@ -54,6 +60,8 @@ class Application:
     defers: bool = False
 
 
+# The responses and delay budgets are chosen: at the top level, video sends a quarter of its rate
+# and a download a fifth. Like `qoe`, they are never tuned to suit a controller.
 APPLICATIONS = {
     "video": Application(
         pace=lambda strength: 0.25**strength,
@@ -77,7 +85,7 @@ APPLICATIONS = {
 }
 
 
-class Users:
+class UeApplications:
     """The applications on a node's UEs, one kind per slice."""
 
     def __init__(self, kinds: Sequence[Application], members: Membership, tick_s: float) -> None:
@@ -90,8 +98,8 @@ class Users:
         self._deferred_kbit = members.zeros.copy()
         self._round_kbit = np.zeros((5, *members.zeros.shape))  # the fields of `Experience`
 
-    def hear(self, strength: Floats) -> None:
-        """Follow a signal, given per cell and direction from 0 to 1, shape (C, 2)."""
+    def apply_signal(self, strength: Floats) -> None:
+        """Set each UE's send ratio from the signal's strength, 0 to 1, shape (C, 2)."""
         for kind, ues in self._kinds:
             self._pace[:, ues] = kind.pace(strength[self._members.cell[ues]].T)
 
@@ -107,12 +115,12 @@ class Users:
             held = np.maximum(wanted_kbps - offered, 0)
             owed = np.minimum(protected_kbps, members.total(wanted_kbps)) - members.total(offered)
             offered += members.fill(owed, cap=held, weight=held)
-        change_kbps = wanted_kbps - offered - self._deferred_kbit / PATIENCE_S
+        change_kbps = wanted_kbps - offered - self._deferred_kbit / ABANDON_S
         deferred_kbit = self._deferred_kbit + self._defers * change_kbps * self._tick_s
         self._deferred_kbit = np.maximum(deferred_kbit, 0)  # rounding can take it just below
         return offered
 
-    def experience(self, wanted_kbit: Floats, offered_kbit: Floats, delivery: Delivery) -> None:
+    def add_tick(self, wanted_kbit: Floats, offered_kbit: Floats, delivery: Delivery) -> None:
         """Add a tick to the round."""
         served = delivery.served_kbit
         on_time = served * (delivery.delay_ms <= self._budget_ms)

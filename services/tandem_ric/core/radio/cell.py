@@ -16,14 +16,15 @@ from tandem_ric.core.messages import (
     Scores,
     Signal,
 )
-from tandem_ric.core.radio.applications import Application, Users
+from tandem_ric.core.radio.applications import Application, UeApplications
 from tandem_ric.core.radio.grants import grant
 from tandem_ric.core.radio.oracle import Links, fault_in_shares, updated_average
 from tandem_ric.core.radio.queues import Queues
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.topology import NodeInfo
 
-# A control that is not replaced governs this many ticks; then the node schedules by itself.
+# A control that is not replaced governs this many ticks; then the node schedules by itself. Chosen:
+# 1 s at the default tick, the longest loop of a near-RT RIC.
 CONTROL_LIFETIME_TICKS = 10
 
 
@@ -42,7 +43,7 @@ class CellModel:
         self.tick = 0  # the next one to run
         self._members = Membership(ue_count)
         self.ue_id = np.arange(1, ue_count.sum() + 1)
-        self._users = Users(applications, self._members, node.tick_s)
+        self._applications = UeApplications(applications, self._members, node.tick_s)
         self.queues = Queues(len(self.ue_id), buffer_kbit, node.tick_s)
         self._average_kbps = self._members.zeros
         self._local = self._control = local_control(node, self.ue_id)
@@ -68,7 +69,7 @@ class CellModel:
         self._control = control
 
     def _for_present_ues(self, control: Control) -> Control:
-        """UEs may come and go between a report and its control. A newcomer has no share."""
+        """UEs may come and go between a report and its control. A new UE has no share."""
         _, given, present = np.intersect1d(control.ue_id, self.ue_id, return_indices=True)
         ue_prbs = self._members.zeros.copy()
         ue_prbs[:, present] = control.ue_prbs[:, given]
@@ -95,14 +96,14 @@ class CellModel:
             self._start_round()
         control = self._control if self.has_control else self._local
 
-        offered_kbps = self._users.offer(wanted_kbps, control.protected_kbps)
+        offered_kbps = self._applications.offer(wanted_kbps, control.protected_kbps)
         links = Links(members, node.kbps_per_prb.take(cqi, axis=1), self._average_kbps)
         waiting_kbps = offered_kbps + self.queues.kbit / node.tick_s
         granted_prbs, peak_kbps = grant(control, node.prbs, waiting_kbps, links)
         offered_kbit = offered_kbps * node.tick_s
         granted_kbps = granted_prbs * links.kbps_per_prb
         self.delivery = delivery = self.queues.serve(offered_kbit, granted_kbps, peak_kbps)
-        self._users.experience(wanted_kbps * node.tick_s, offered_kbit, delivery)
+        self._applications.add_tick(wanted_kbps * node.tick_s, offered_kbit, delivery)
         served_kbps = delivery.served_kbit / node.tick_s
         self._average_kbps = updated_average(self._average_kbps, served_kbps)
 
@@ -125,9 +126,9 @@ class CellModel:
     def _start_round(self) -> None:
         self._levels = self._next_levels if self._signal_rounds_left > 0 else self._no_levels
         self._signal_rounds_left -= 1
-        self._users.hear(self._levels / (self.node.num_levels - 1))
+        self._applications.apply_signal(self._levels / (self.node.num_levels - 1))
 
     def _score(self, round_number: int) -> Scores:
-        scores = self._users.close_round()
+        scores = self._applications.close_round()
         given = ~np.isnan(scores)
         return Scores(round_number, self._members.cell[given], scores[given])

@@ -1,4 +1,4 @@
-"""The node's own scheduler: carries out a control on traffic that the control has not seen."""
+"""The simulated node's MAC scheduler, which applies a control to the next tick's traffic."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from tandem_ric.core.messages import Control
 from tandem_ric.core.radio.oracle import Links, allocate
 from tandem_ric.core.radio.sharing import round_robin_in_cell
 
+# Numerical tolerance.
 _ROUNDING_KBPS = 1e-6
 
 
@@ -43,9 +44,9 @@ def grant(
     )
 
     idle = np.maximum(budget - used.sum(axis=2), 0)[..., None]
-    reach = np.maximum(prioritised, np.maximum(used, control.dedicated_prbs) + idle)
+    available = np.maximum(prioritised, np.maximum(used, control.dedicated_prbs) + idle)
     # Round robin takes a UE's data in its next turn, so even in a full cell it gets the level.
-    peak = np.maximum(granted + members.spread(reach - used), level.take(members.cell, axis=1))
+    peak = np.maximum(granted + members.spread(available - used), level.take(members.cell, axis=1))
     peak_kbps = np.minimum(peak, granted + members.spread(most - used)) * links.kbps_per_prb
     # A UE that a rate limit holds back gains nothing from idle PRBs.
     limit_kbps = members.spread(np.minimum(control.max_ue_kbps, control.max_slice_kbps))

@@ -16,7 +16,7 @@ MAX_CQI = len(SPECTRAL_EFFICIENCY)
 # The largest IP packet on Ethernet, 1,500 bytes.
 PACKET_KBIT = 12.0
 
-# 12 subcarriers of 15 kHz by 14 symbols.
+# One PRB at 15 kHz: 12 subcarriers by 14 symbols in each 1 ms slot (3GPP TS 38.211).
 RESOURCE_ELEMENTS_PER_MS = 12 * 14
 
 # Downlink and uplink. NR's are those of TS 38.306 for FR1. LTE's is fitted to the rates per PRB
@@ -27,7 +27,8 @@ OVERHEAD: dict[Rat, tuple[float, float]] = {"nr": (0.14, 0.08), "lte": (0.36, 0.
 def rate_table(rat: Rat) -> Floats:
     """Return the kbit/s of one continuously granted PRB, by direction and CQI, shape (2, 16).
 
-    CQI 0 ("out of range") is served as CQI 1, so that no demand needs infinitely many PRBs.
+    It is 168 · spectral efficiency · (1 − overhead). CQI 0 ("out of range") is served as CQI 1, so
+    that no demand needs infinitely many PRBs.
     """
     efficiency = np.array((SPECTRAL_EFFICIENCY[0], *SPECTRAL_EFFICIENCY))
     return np.outer(1 - np.array(OVERHEAD[rat]), efficiency * RESOURCE_ELEMENTS_PER_MS)

@@ -1,4 +1,4 @@
-"""The allocation oracle: how a slice's PRBs are divided among its UEs."""
+"""The intra-slice schedulers, which Zhang et al. call the allocation oracle."""
 
 from collections.abc import Callable
 from enum import IntEnum
@@ -9,9 +9,10 @@ import numpy as np
 from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.core.radio.sharing import Membership, fill_group, water_level
 
-# The weight of one tick in a UE's average rate. The average must outlast a fade, or proportional
-# fair cannot serve each UE at its own peaks and is round robin by another name.
+# The weight α of one tick in a UE's average rate. Chosen so that the average, over 100 ticks,
+# outlasts a fade; otherwise proportional fair cannot serve each UE at its peaks.
 AVERAGING = 0.01
+# Numerical tolerance.
 _ROUNDING_PRBS = 1e-6
 
 
@@ -38,6 +39,7 @@ Oracle = Callable[[Ints, Floats, Floats, Links], Floats]
 
 @kernel
 def updated_average(average_kbps: Floats, served_kbps: Floats) -> Floats:
+    """Return the exponential moving average R + α·(served − R), in kbit/s."""
     return average_kbps + AVERAGING * (served_kbps - average_kbps)
 
 
@@ -45,7 +47,11 @@ def updated_average(average_kbps: Floats, served_kbps: Floats) -> Floats:
 def _allocate(
     scheduler: Ints, budget: Floats, need: Floats, starts: Ints, rate: Floats, average: Floats
 ) -> Floats:
-    """Each rule is a `fill`, with the weights and floors that meet its optimality conditions."""
+    """Solve each rule as a `fill`, with the weights and floors of its KKT conditions.
+
+    With rate r per PRB and average rate R, both in kbit/s, water-filling has the floor 1000 / r,
+    and proportional fair (1 − α)·R / (α·r).
+    """
     out, weight, floor = np.empty(need.shape), np.ones(need.shape), np.zeros(need.shape)
     for d, c, s in np.ndindex(budget.shape):
         group, rule = c * budget.shape[2] + s, scheduler[d, c, s]

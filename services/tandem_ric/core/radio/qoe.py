@@ -9,6 +9,8 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats
 
+# Chosen as a typical 1080p stream at 30 frames/s, in a one-minute clip. The coefficients in the
+# functions are their sources' own, except for the download's two anchors.
 FULL_VIDEO_KBPS = 4500.0
 _PIXELS_PER_S = 1920 * 1080 * 30
 _CLIP_S = 60

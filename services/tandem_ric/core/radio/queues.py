@@ -7,10 +7,11 @@ import numpy as np
 from tandem_ric.core.arrays import Floats, kernel
 from tandem_ric.core.radio.link import PACKET_KBIT
 
-# Scheduling, one transmission and decoding, which even an empty queue takes.
+# Scheduling, one transmission and decoding, which even an empty queue takes. Chosen: four 1 ms
+# slots.
 AIR_DELAY_S = 0.004
-# Rounding leaves crumbs in a drained queue, which must not age like data.
-_CRUMB_KBIT = 1e-6
+# Numerical tolerance: what rounding leaves in a drained queue must not age like data.
+_ROUNDING_KBIT = 1e-6
 
 
 class Delivery(NamedTuple):
@@ -38,7 +39,11 @@ def _serve(
     peak_kbps: Floats,
     tick_s: float,
     limit_kbit: float,
-) -> tuple[Floats, Floats, Floats]:
+) -> Delivery:
+    """Advance `queue_kbit` and the age of each queue's oldest bit by a tick, in place.
+
+    Delay = air delay + the mean wait of the bits served + the time to send one packet.
+    """
     served, dropped = np.zeros(queue_kbit.shape), np.zeros(queue_kbit.shape)
     delay_ms = np.full(queue_kbit.shape, np.nan)
     for i in np.ndindex(queue_kbit.shape):
@@ -46,7 +51,7 @@ def _serve(
         if old + fresh == 0:
             continue
         left = old + fresh - float(granted_kbps[i]) * tick_s
-        left = left if left > _CRUMB_KBIT else 0.0
+        left = left if left > _ROUNDING_KBIT else 0.0
         served[i] = sent = old + fresh - left
         queue_kbit[i] = min(left, limit_kbit)
         dropped[i] = left - queue_kbit[i]
@@ -69,7 +74,7 @@ def _serve(
             wait_s = (old_served * old_wait_s + fresh_served * fresh_wait_s) / sent
             wait_s += min(PACKET_KBIT, sent) / rate
         delay_ms[i] = 1000 * (AIR_DELAY_S + wait_s)
-    return served, dropped, delay_ms
+    return Delivery(served, dropped, delay_ms)
 
 
 class Queues:
@@ -88,14 +93,5 @@ class Queues:
             granted_kbps: The mean service rate over the tick, which decides how much is served.
             peak_kbps: The service rate while there is data, which decides how long it waits.
         """
-        return Delivery(
-            *_serve(
-                self.kbit,
-                self._head_age_s,
-                arrived_kbit,
-                granted_kbps,
-                peak_kbps,
-                self._tick_s,
-                self._limit_kbit,
-            )
-        )
+        traffic = arrived_kbit, granted_kbps, peak_kbps
+        return _serve(self.kbit, self._head_age_s, *traffic, self._tick_s, self._limit_kbit)

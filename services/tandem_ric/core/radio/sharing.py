@@ -1,11 +1,20 @@
-"""Dividing budgets within groups: the UEs of a slice, or those of a whole cell."""
+"""Water-filling: dividing a budget among the UEs of a slice, or those of a whole cell."""
+
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tandem_ric.core.arrays import Floats, Ints, kernel
 
-_UNSETTLED = -1.0
+_FREE = -1.0  # marks a share that is not fixed yet; no real one is negative
+
+
+class CellShares(NamedTuple):
+    """The result of round robin over each cell's UEs, in PRBs."""
+
+    prbs: Floats  # (2, C, S)
+    level: Floats  # (2, C): the most that the water level gave any UE
 
 
 @kernel
@@ -14,7 +23,7 @@ def water_level(
 ) -> float:
     """Return the L at which Σ min(cap_i, weight_i · L) over a span of one row spends the budget.
 
-    It is infinite if every cap fits. This is `fill` on level ground, in far fewer steps.
+    It is infinite if every cap fits. This is `fill` with floors of 0, in far fewer steps.
     """
     level, was_uncapped = 0.0, -1
     while True:
@@ -34,11 +43,11 @@ def fill_group(budget: float, cap: Floats, weight: Floats, floor: Floats, out: F
     """Solve one group of `fill` into `out`, exactly, by the variable fixing of Bitran and Hax."""
     members = range(len(cap))
     for i in members:
-        out[i] = _UNSETTLED if budget > 0 and cap[i] > 0 and weight[i] > 0 else 0.0
-    for _ in members:  # each pass settles at least one member
+        out[i] = _FREE if budget > 0 and cap[i] > 0 and weight[i] > 0 else 0.0
+    for _ in members:  # each pass fixes at least one member
         slope, volume = 0.0, budget
         for i in members:
-            if out[i] == _UNSETTLED:
+            if out[i] == _FREE:
                 slope += weight[i]
                 volume += weight[i] * floor[i]
         if slope == 0:
@@ -46,22 +55,22 @@ def fill_group(budget: float, cap: Floats, weight: Floats, floor: Floats, out: F
         level = volume / slope
         over = under = 0.0
         for i in members:
-            if out[i] == _UNSETTLED:
+            if out[i] == _FREE:
                 share = weight[i] * (level - floor[i])
                 over += max(share - cap[i], 0.0)
                 under += max(-share, 0.0)
-        # The level can only move towards the larger breach, so those members stay at their bound.
+        # The level can only move towards the larger violation, so those members keep their bound.
         for i in members:
             share = weight[i] * (level - floor[i])
             at_bound = share > cap[i] if over > under else share < 0
-            if out[i] == _UNSETTLED and (at_bound or over == under):
+            if out[i] == _FREE and (at_bound or over == under):
                 out[i] = min(max(share, 0.0), cap[i])
                 budget -= out[i]
 
 
 @kernel
 def fill(budget: Floats, starts: Ints, cap: Floats, weight: Floats, floor: Floats) -> Floats:
-    """Pour each group's budget over its members, like water over uneven ground.
+    """Divide each group's budget among its members by weighted water-filling with caps.
 
     Member i gets clip(weight_i · (level − floor_i), 0, cap_i). A group's level is the one that
     spends its budget, or that fills every cap if the budget is larger.
@@ -111,7 +120,7 @@ def _unbounded(
 @kernel
 def round_robin_in_cell(
     budget: Floats, low: Floats, high: Floats, need: Floats, starts: Ints
-) -> tuple[Floats, Floats]:
+) -> CellShares:
     """Share each cell's PRBs among all of its UEs alike, but keep each slice within its bounds.
 
     Slice s gets clip(Σ_u min(need_u, L), low_s, high_s), with the level L that spends the budget.
@@ -120,9 +129,6 @@ def round_robin_in_cell(
         budget: Shape (2, C).
         low, high: Shape (2, C, S). The lows must fit the budget.
         need, starts: Each UE's need (2, U), and where each slice's UEs start (C·S + 1,).
-
-    Returns:
-        Each slice's PRBs (2, C, S), and the most that the level gave any UE (2, C).
     """
     prbs, level, slices = low.copy(), np.zeros(budget.shape), low.shape[2]
     all_ones, zeros = np.ones(need.shape), np.zeros(starts[-1])
@@ -150,11 +156,17 @@ def round_robin_in_cell(
                 prbs[d, c, s] += extra[ue]
                 if extra[ue] > 0:
                     level[d, c] = max(level[d, c], floor[ue] + extra[ue])
-    return prbs, level
+    return CellShares(prbs, level)
 
 
 class Membership:
-    """Which UEs belong to which slice of which cell. Moves values between (2, U) and (2, C, S)."""
+    """Which UEs belong to which slice of which cell. Moves values between (2, U) and (2, C, S).
+
+    Attributes:
+        ue_count: Shape (C, S).
+        starts: The index of each slice's first UE, and then U; shape (C·S + 1,).
+        cell, slice: Each UE's, shape (U,).
+    """
 
     def __init__(self, ue_count: Ints) -> None:
         self.ue_count = ue_count

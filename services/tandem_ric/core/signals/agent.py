@@ -1,4 +1,4 @@
-"""A signal learner between its bounds, the same in the rApp and in simulation."""
+"""The wrapper through which both the rApp and the simulator call a signal learner."""
 
 import logging
 from dataclasses import replace
@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 class SignalAgent:
-    """Checks what a learner proposes, and gives it reports that it can compute on.
+    """Checks and clips a learner's proposals, and fills in the unknown loads of its reports.
 
     Attributes:
         lowest, highest: The levels that the operator allows, shape (C, K).

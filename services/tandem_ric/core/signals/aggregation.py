@@ -15,11 +15,13 @@ from tandem_ric.core.signals.rounds import ASSUMED_LOAD, Region, RoundReport, si
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.core.usage import Unknown, Usage
 
-# Scores for a round further back than this are dropped.
+# Design limit on memory: scores for a round further back, about a minute by default, are dropped.
 REMEMBERED_ROUNDS = 64
 # The next round's load is expected this far from the last round's mean towards its last tick.
+# Chosen near 1, since the last tick is the nearest to that round.
 RECENCY = 0.9
-# Inferred demand falls with the signal, so there the expected load follows it only at this rate.
+# Inferred demand falls with the signal, so there the expected load is a moving average at this
+# rate. Chosen, to span about three rounds.
 INFERRED_RATE = 0.3
 # What makes a cell's wanted load, offered load and backlog unknown.
 _LOAD_UNKNOWN = Unknown.WANTED | Unknown.OFFERED | Unknown.CQI
@@ -28,15 +30,17 @@ _UNKNOWN = (_LOAD_UNKNOWN, _LOAD_UNKNOWN, Unknown.BUFFER | Unknown.CQI)
 
 @dataclass(slots=True)
 class _Round:
+    """What is kept of a round until its scores arrive."""
+
     number: int
     levels: Ints  # (C, K)
-    steady: Bools  # (C,): whether those levels held in every tick
+    is_constant: Bools  # (C,): whether those levels held in every tick
     ues: Ints  # (C,)
     backlog: Floats  # (C, 2, K), as in `RoundReport`
     loads: Floats  # (2, C, K): wanted and offered, averaged over the ticks in which they were known
     ticks: Ints  # (C, K): how many those were
     last: Floats  # (3, C, K): the last known wanted load, offered load, and queues in seconds
-    inferred: Bools  # (C, 1): whether nobody told any demand in its first tick
+    inferred: Bools  # (C, 1): whether no demand was reported in its first tick
     expected: Floats  # (C, K): the load expected as it began, NaN if none was
 
     @property
@@ -70,11 +74,11 @@ def _cell_shares(
 
 @kernel
 def _add_tick(
-    sums: tuple[Floats, Ints, Floats], steady: Bools, levels: Ints, now: Floats, heard: Ints
+    loads: Floats, ticks: Ints, last: Floats, now: Floats, same: Bools, first: Ints, levels: Ints
 ) -> None:
-    loads, ticks, last = sums
+    """Add a tick's shares `now` to a `_Round`. Clear `same` if `levels` have changed."""
     for c, k in np.ndindex(ticks.shape):
-        steady[c] &= heard[c, k] == levels[c, k]
+        same[c] &= levels[c, k] == first[c, k]
         ticks[c, k] += not np.isnan(now[0, c, k])
         for i in range(len(now)):
             if not np.isnan(now[i, c, k]):
@@ -84,7 +88,7 @@ def _add_tick(
 
 
 class RoundAggregator:
-    """Turns ticks into reports on rounds.
+    """Aggregates ticks and UEs' scores into a `RoundReport` for each round.
 
     Attributes:
         history: Where GASH gets its ranges.
@@ -123,7 +127,7 @@ class RoundAggregator:
         indication, demand, links = usage.indication, usage.ue_demand, usage.links
         number, scores, reports = indication.tick // self._node.round_ticks, indication.scores, []
         if (overdue := self._open_round) and overdue.number != number:
-            reports = self._take([s for s in scores if s.round < number], usage, ending=overdue)
+            reports = self._advance([s for s in scores if s.round < number], usage, overdue)
             scores = tuple(s for s in scores if s.round >= number)
         record = self._open_round = self._rounds.get(number) or self._open(number, usage)
         buffer_kbit = np.ascontiguousarray(indication.buffer_kbit, np.float64)
@@ -131,17 +135,18 @@ class RoundAggregator:
         cells = links.members.cell, self._node.prbs, usage.unknown
         now = _cell_shares(amounts, links.kbps_per_prb, *cells)
         sums = record.loads, record.ticks, record.last
-        _add_tick(sums, record.steady, record.levels, now, indication.levels)
+        _add_tick(*sums, now, record.is_constant, record.levels, indication.levels)
         ending = record if self._node.ends_round(indication.tick) else None
-        return reports + self._take(scores, usage, ending) if scores or ending else reports
+        return reports + self._advance(scores, usage, ending) if scores or ending else reports
 
-    def _take(
+    def _advance(
         self, scores: Iterable[Scores], usage: Usage, ending: _Round | None
     ) -> list[RoundReport]:
+        """Close the `ending` round if there is one, report on `scores`, and fit the history."""
         if ending:
             self._close(ending)
         reports = [self._report(s) for s in scores if s.round in self._rounds]
-        # Without demand on E2 nothing tells what was held back, so history has nothing to learn.
+        # Without demand on E2 the send ratios are unknown, so the history cannot be fitted.
         if usage.indication.demand:
             for report in reports:
                 is_known = ~np.isnan(report.load).any(axis=1)
@@ -149,7 +154,7 @@ class RoundAggregator:
                 offered = self._rounds[report.round].loads[1]
                 self.history.learn_score(replace(report, score=score).with_assumptions(), offered)
             if ending:
-                usable = ending.steady & ending.ticks.all(axis=1)
+                usable = ending.is_constant & ending.ticks.all(axis=1)
                 self.history.learn_response(ending.levels, usable, ending.loads)
         return self._with_cuts(reports, ending.number) if ending else reports
 
@@ -160,7 +165,7 @@ class RoundAggregator:
         self._rounds[number] = _Round(
             number,
             indication.levels,
-            steady=np.ones(len(indication.levels), dtype=bool),
+            is_constant=np.ones(len(indication.levels), dtype=bool),
             ues=indication.ue_count.sum(axis=1),
             backlog=self._backlog[:, None].repeat(2, axis=1),
             loads=np.zeros((2, *shape)),
@@ -178,10 +183,10 @@ class RoundAggregator:
         record.backlog[:, 1] = self._backlog
         np.copyto(record.backlog, np.nan, where=np.isnan(queued_s)[:, None])
         wanted, offered = record.loads
-        told = RECENCY * last_load + (1 - RECENCY) * wanted + self._backlog
+        reported = RECENCY * last_load + (1 - RECENCY) * wanted + self._backlog
         arrived = offered + self._backlog
         inferred = self._expected + INFERRED_RATE * (arrived - self._expected)
-        load = np.where(record.inferred, np.where(np.isnan(inferred), arrived, inferred), told)
+        load = np.where(record.inferred, np.where(np.isnan(inferred), arrived, inferred), reported)
         self._expected = np.where(record.ticks > 0, load, self._expected)
         self._open_round = None
 
@@ -191,7 +196,7 @@ class RoundAggregator:
         return RoundReport(
             scores.round,
             record.levels,
-            np.where(record.steady, mean, np.nan),
+            np.where(record.is_constant, mean, np.nan),
             record.load,
             self._expected,
             np.minimum(count / np.maximum(record.ues, 1), 1),

@@ -1,4 +1,4 @@
-"""The learners that OLAS is measured against, the paper's own printed form among them."""
+"""The learners that OLAS is compared with, among them the paper's algorithm as printed."""
 
 import itertools
 
@@ -22,7 +22,7 @@ def _best(signals: Ints, value: Floats, allowed: Bools) -> Ints:
 
 
 class Baseline:
-    """A learner that learns nothing and has nothing to show, until a subclass says otherwise."""
+    """A base class for learners, with no state, no learning and no estimates."""
 
     def __init__(self) -> None:
         self.state: Arrays = {}
@@ -56,7 +56,7 @@ class Random(Baseline):
 
 
 class Ucb(Baseline):
-    """UCB1, with each of the Q^K signals as an arm of its own."""
+    """UCB1, with each of the Q^K signals as an arm: mean + √(2·ln t / n) after n of t rounds."""
 
     def __init__(self, space: SignalSpace) -> None:
         self._space = space
@@ -66,8 +66,8 @@ class Ucb(Baseline):
 
     def propose(self, allowed: Bools) -> Proposal:
         log_rounds = np.log(np.maximum(self._pulls.sum(axis=1, keepdims=True), 1))
-        bonus = np.sqrt(2 * log_rounds / np.maximum(self._pulls, 1))
-        bound = ratio(self._total, self._pulls, empty=np.inf) + bonus
+        exploration_bonus = np.sqrt(2 * log_rounds / np.maximum(self._pulls, 1))
+        bound = ratio(self._total, self._pulls, empty=np.inf) + exploration_bonus
         return Proposal(_best(self._signals, bound, allowed))
 
     def learn(self, report: RoundReport) -> None:
@@ -79,7 +79,11 @@ class Ucb(Baseline):
 
 
 def printed_beta(rounds: Floats, base_arms: int, failure_probability: float = 0.05) -> Floats:
-    """Return the squared radius β of Zhang et al., Algorithm 1, line 9."""
+    """Return the squared radius β of Zhang et al., Algorithm 1, line 9, after t rounds.
+
+    β = max(128·QK·ln t·ln(t²/σ), (8/3·ln(t²/σ))²). The failure probability σ is chosen as the
+    customary 5%.
+    """
     t = np.maximum(rounds, 1)
     confidence = np.log(t**2 / failure_probability)
     beta: Floats = np.maximum(128 * base_arms * np.log(t) * confidence, (8 / 3 * confidence) ** 2)

@@ -9,8 +9,10 @@ from tandem_ric.core.arrays import Floats, kernel
 from tandem_ric.core.signals.regions import level_features, plain_region, project
 from tandem_ric.core.signals.rounds import Region
 
-# Beyond this many deviations a normal distribution has no mass that float64 can work with.
-_FAR = 6.0
+# Numerical limits, in standard deviations. Further out, or over a narrower range, the moments of a
+# truncated normal lose their precision in float64.
+_MAX_DEVIATIONS = 6.0
+_MIN_WIDTH = 0.01
 
 
 class Ranges(NamedTuple):
@@ -28,7 +30,7 @@ class Ranges(NamedTuple):
 
 
 class Shrunk(NamedTuple):
-    """GASH's answer, as the fields of `RoundReport` with the same names."""
+    """GASH's result, as the fields of `RoundReport` with the same names."""
 
     cut_precision: Floats
     cut_moment: Floats
@@ -48,7 +50,7 @@ def shrink(region: Region, load: Floats, ranges: Ranges, ticks: int) -> Shrunk:
         for _ in range(ticks):
             cut_through_centre(centre, shape, sign_gradient(centre, ranges))
     else:
-        _cut_to_ranges(centre, shape, *ranges, precision, moment)
+        _cut_to_ranges(centre, shape, ranges, precision, moment)
     # A matrix that came over the network may be finite and still no ellipsoid.
     if not all(np.isfinite(part).all() for part in (centre, shape, precision, moment)):
         return Shrunk(np.zeros_like(precision), np.zeros_like(moment), None)
@@ -70,10 +72,10 @@ def cut_through_centre(centre: Floats, shape: Floats, gradient: Floats) -> None:
     Algorithm 2, lines 6 to 8, on the shape matrix P = βA⁻¹. A gradient of zero cuts nothing.
     """
     n = centre.shape[1]
-    pull = np.einsum("cij,cj->ci", shape, gradient)
-    variance = np.einsum("ci,ci->c", gradient, pull)
+    direction = np.einsum("cij,cj->ci", shape, gradient)
+    variance = np.einsum("ci,ci->c", gradient, direction)
     cut = variance > 0
-    step = pull[cut] / np.sqrt(variance[cut])[:, None]
+    step = direction[cut] / np.sqrt(variance[cut])[:, None]
     centre[cut] += step / (n + 1)
     shape[cut] = n**2 / (n**2 - 1) * (shape[cut] - 2 / (n + 1) * step[:, :, None] * step[:, None])
 
@@ -90,52 +92,47 @@ def truncated_moments(low: float, high: float) -> tuple[float, float]:
 
 @kernel
 def deep_cut(value: float, variance: float, low: float, high: float) -> tuple[float, float]:
-    """Return the measurement, as precision and moment, that confines an estimate to a range.
+    """Return the pseudo-observation, as precision and moment, that confines an estimate to a range.
 
-    It leaves the mean and variance of the part of a normal distribution that lies in the range.
-    Where that would claim more than the range does by itself, the range counts as a uniform
-    distribution, so that no cut is so hard that scores cannot undo it.
+    It matches the mean and variance of the truncated normal, as in expectation propagation. Its
+    precision is at most that of a uniform distribution on the range, 12 / (high − low)², so that
+    scores can still undo it. This replaces the central cut of Algorithm 2.
     """
     if not low < high:
         return 0.0, 0.0
     uniform = 12 / (high - low) ** 2
     if variance > 0:
         deviation = math.sqrt(variance)
-        below = min(max((low - value) / deviation, -_FAR), _FAR - 2)
-        above = max(min((high - value) / deviation, _FAR), 2 - _FAR)
-        if above - below > 0.01:
-            shift, kept = truncated_moments(below, above)
-            precision = (1 / kept - 1) / variance
+        below = min(max((low - value) / deviation, -_MAX_DEVIATIONS), _MAX_DEVIATIONS - 2)
+        above = max(min((high - value) / deviation, _MAX_DEVIATIONS), 2 - _MAX_DEVIATIONS)
+        if above - below > _MIN_WIDTH:
+            shift, variance_ratio = truncated_moments(below, above)
+            precision = (1 / variance_ratio - 1) / variance
             if uniform == 0 or precision < uniform:
-                return precision, precision * value + shift / (kept * deviation)
+                return precision, precision * value + shift / (variance_ratio * deviation)
     return (uniform, uniform * (low + high) / 2) if uniform > 0 else (0.0, 0.0)
 
 
 @kernel
 def _cut_to_ranges(
-    centre: Floats,
-    shape: Floats,
-    normals: Floats,
-    low: Floats,
-    high: Floats,
-    precision: Floats,
-    moment: Floats,
+    centre: Floats, shape: Floats, ranges: Ranges, precision: Floats, moment: Floats
 ) -> None:
     """Make one deep cut per range in place, and add what it did to `precision` and `moment`."""
+    normals, low, high = ranges
     levels, size = normals.shape[1], centre.shape[1]
-    pull = np.empty(size)
+    direction = np.empty(size)
     for c, k, r in np.ndindex(low.shape):
         if np.isinf(low[c, k, r]) and np.isinf(high[c, k, r]):
             continue
         normal, first = normals[r], k * levels
-        pull[:] = value = variance = 0.0
+        direction[:] = value = variance = 0.0
         for q in range(levels):
             if normal[q]:
                 value += normal[q] * centre[c, first + q]
                 for j in range(size):
-                    pull[j] += normal[q] * shape[c, first + q, j]
+                    direction[j] += normal[q] * shape[c, first + q, j]
         for q in range(levels):
-            variance += normal[q] * pull[first + q]
+            variance += normal[q] * direction[first + q]
         weight, target = deep_cut(value, variance, float(low[c, k, r]), float(high[c, k, r]))
         for q in range(levels):
             moment[c, k, q] += target * normal[q]
@@ -143,7 +140,7 @@ def _cut_to_ranges(
                 precision[c, k, q, other] += weight * normal[q] * normal[other]
         damping = 1 / (1 + weight * variance)
         for i in range(size):
-            centre[c, i] += pull[i] * (target - weight * value) * damping
-            scaled = pull[i] * weight * damping
+            centre[c, i] += direction[i] * (target - weight * value) * damping
+            scaled = direction[i] * weight * damping
             for j in range(size):
-                shape[c, i, j] -= scaled * pull[j]
+                shape[c, i, j] -= scaled * direction[j]

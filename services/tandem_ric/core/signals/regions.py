@@ -1,10 +1,19 @@
-"""Confidence regions: making them, checking them, and reading them at a load."""
+"""Confidence regions: constructing them, validating them, and evaluating them at a load."""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, kernel
 from tandem_ric.core.signals.rounds import Region, SignalSpace
 from tandem_ric.errors import InputError
+
+
+class Utilities(NamedTuple):
+    """A normal distribution of each resource's and level's utility at one load."""
+
+    mean: Floats  # (C, K·Q)
+    covariance: Floats  # (C, K·Q, K·Q), in the unit of the matrix that was projected
 
 
 def plain_region(centre: Floats, shape: Floats, levels: int, *, as_printed: bool) -> Region:
@@ -43,9 +52,9 @@ def check_region(region: Region, space: SignalSpace) -> None:
 
 @kernel
 def level_features(by_level: Floats, by_load: Floats, loads: Floats, load: Floats) -> Floats:
-    """Return what turns a resource's weights into its utilities at `load` (C, K).
+    """Return the features Φ, shape (C, K, Q, D), with utilities = Φ · weights at `load` (C, K).
 
-    The other arguments are those of `Region`. The result has shape (C, K, Q, D).
+    The other arguments are those of `Region`. Between its loads, Φ is linear in log load.
     """
     features = np.empty(load.shape + by_level.shape)
     for c, k in np.ndindex(load.shape):
@@ -62,8 +71,8 @@ def level_features(by_level: Floats, by_load: Floats, loads: Floats, load: Float
 
 
 @kernel
-def project(centre: Floats, shape: Floats, features: Floats) -> tuple[Floats, Floats]:
-    """Map an ellipsoid over weights to one over utilities, shapes (C, K·Q) and (C, K·Q, K·Q).
+def project(centre: Floats, shape: Floats, features: Floats) -> Utilities:
+    """Map an ellipsoid over weights to one over utilities: Φ·centre and Φ·shape·Φᵀ.
 
     Args:
         centre, shape: The first K·D weights are used.
@@ -88,4 +97,4 @@ def project(centre: Floats, shape: Floats, features: Floats) -> tuple[Floats, Fl
                     total += row[other * size + d] * features[c, other, r, d]
                 covariance[c, k * levels + q, other * levels + r] = total
                 covariance[c, other * levels + r, k * levels + q] = total
-    return utility, covariance
+    return Utilities(utility, covariance)

@@ -1,4 +1,4 @@
-"""What the rApp and the xApp tell each other once a round, and what a learner is."""
+"""The learner protocol, and the messages between the rApp and the xApp in each round."""
 
 import math
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from tandem_ric.core.arrays import Arrays, Bools, Floats, Ints
 from tandem_ric.core.topology import Direction, NodeInfo
 
 # A cell whose load has never been known is learned at this one throughout, as if it had no context.
+# Chosen as full load, in the middle of `basis.LOADS`.
 ASSUMED_LOAD = 1.0
 
 
@@ -68,9 +69,9 @@ class RoundReport:
         levels: The signal that was in force, shape (C, K).
         score: The mean of the scores that this report covers, NaN if none, shape (C,).
         load: PRBs wanted before the signal over capacity, the round's mean, shape (C, K).
-            Where demand is not told, it is the load that was expected as the round began.
+            Where demand is not reported, it is the load that was expected as the round began.
         latest_load: The load to expect after the newest round, its queues included.
-        coverage: The share of the cell's UEs that `score` speaks for, shape (C,).
+        coverage: The share of the cell's UEs that `score` is the mean of, shape (C,).
         backlog: Queued data as the round began and as it ended, in rounds of the whole capacity,
             shape (C, 2, K).
         cut_precision, cut_moment: What GASH's cuts at `latest_load` added to the paper's A and
@@ -139,6 +140,8 @@ class SignalLearner(Protocol):
         """
         ...
 
-    def learn(self, report: RoundReport) -> None: ...
+    def learn(self, report: RoundReport) -> None:
+        """Take a round's scores. A round may come late, more than once, or with no score (NaN)."""
 
-    def beliefs(self) -> Beliefs | None: ...
+    def beliefs(self) -> Beliefs | None:
+        """Return the estimated utilities, for display, or None if it has none."""

@@ -1,43 +1,49 @@
-"""The optimistic choice of Algorithm 1, line 4, without enumerating the Q^K signals."""
+"""The upper-confidence-bound choice of Zhang et al., Algorithm 1, line 4, by coordinate ascent."""
 
 import numpy as np
 
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 
-# The region's radius, in standard deviations, grows with the logarithm of how uncertain a signal
-# is against the noise. Small doubts would take too many rounds to settle to be worth it.
-PATIENCE_ROUNDS = 60.0
-# Past this many scores patience grows with them, so that a level that began badly is tried again.
-SETTLED_ROUNDS = 500.0
-_MOST_SWEEPS = 4
+# Design limit on the time of a choice. The ascent stops sooner if a sweep changes nothing.
+_MAX_SWEEPS = 4
 
 
 @kernel
-def bonus(variance: float, noise: float, scores: float) -> float:
-    """Return the optimism for a signal whose utility has `variance`, given in noise variances."""
+def exploration_bonus(variance: float, noise: float, horizon: float) -> float:
+    """Return the UCB exploration bonus √(s²·v·ln(1 + h·v)), in score units.
+
+    s² is the noise variance, v the posterior variance of the signal's utility over s², and h the
+    horizon in rounds. It replaces the radius β of Zhang et al., Algorithm 1, line 9, which explores
+    throughout a 500-round run.
+    """
     variance = max(variance, 0.0)
-    patience = PATIENCE_ROUNDS * max(scores / SETTLED_ROUNDS, 1.0)
-    return float(np.sqrt(noise * variance * np.log1p(patience * variance)))
+    return float(np.sqrt(noise * variance * np.log1p(horizon * variance)))
 
 
 @kernel
 def _best_level(
-    belief: tuple[Floats, Floats, float, float], allowed: Bools, chosen: Ints, resource: int
+    utility: Floats,
+    covariance: Floats,
+    noise: float,
+    horizon: float,
+    allowed: Bools,
+    chosen: Ints,
+    resource: int,
 ) -> int:
     """Return one resource's allowed level of highest upper bound, given the others' `chosen`."""
-    (utility, spread, noise, scores), (resources, levels) = belief, allowed.shape
+    resources, levels = allowed.shape
     others = [k * levels + chosen[k] for k in range(resources) if k != resource]
     shared = 0.0
     for i in others:
         for j in others:
-            shared += spread[i, j]
+            shared += covariance[i, j]
     best, highest = 0, -np.inf
     for q in range(levels):
         i = resource * levels + q
-        variance = shared + spread[i, i]
+        variance = shared + covariance[i, i]
         for j in others:
-            variance += 2 * spread[i, j]
-        bound = utility[i] + bonus(variance, noise, scores)
+            variance += 2 * covariance[i, j]
+        bound = utility[i] + exploration_bonus(variance, noise, horizon)
         if allowed[resource, q] and bound > highest:
             best, highest = q, bound
     return best
@@ -45,26 +51,29 @@ def _best_level(
 
 @kernel
 def optimistic_levels(
-    utility: Floats, spread: Floats, noise: Floats, scores: Floats, allowed: Bools, start: Ints
+    utility: Floats, covariance: Floats, noise: Floats, horizon: Floats, allowed: Bools, start: Ints
 ) -> Ints:
-    """Raise the upper bound of the levels `start` (C, K), one resource at a time.
+    """Return levels (C, K) at a local maximum of utility + `exploration_bonus`.
+
+    The search begins at `start` and changes one resource at a time, so it never enumerates the Q^K
+    signals.
 
     Args:
-        utility: Shape (C, K·Q).
-        spread: Its covariance in noise variances, shape (C, K·Q, K·Q).
-        noise: Positive, shape (C,).
-        scores: How many each cell has learned from, shape (C,).
+        utility: The posterior mean, shape (C, K·Q).
+        covariance: Its covariance in noise variances, shape (C, K·Q, K·Q).
+        noise: The noise variance, positive, shape (C,).
+        horizon: h of `exploration_bonus`, shape (C,).
         allowed: Shape (C, K, Q). A resource with no allowed level gets level 0.
     """
     chosen = start.copy()
     for c in range(len(chosen)):
-        belief = utility[c], spread[c], float(noise[c]), float(scores[c])
-        for _ in range(_MOST_SWEEPS):
-            settled = True
+        cell = utility[c], covariance[c], float(noise[c]), float(horizon[c]), allowed[c]
+        for _ in range(_MAX_SWEEPS):
+            has_converged = True
             for k in range(chosen.shape[1]):
-                level = _best_level(belief, allowed[c], chosen[c], k)
-                settled &= level == chosen[c, k]
+                level = _best_level(*cell, chosen[c], k)
+                has_converged &= level == chosen[c, k]
                 chosen[c, k] = level
-            if settled:
+            if has_converged:
                 break
     return chosen

@@ -12,7 +12,9 @@ LEAST_DELAY_MS = 0.5
 
 
 def rate_objection(sla: Sla, covered: Iterable[tuple[NodeInfo, list[int]]]) -> str | None:
-    """Say so if a guarantee is above the peak rate: the sum's if it is pooled, else any cell's.
+    """Return why a guarantee is above the peak rate, or None.
+
+    The peak is the sum over the cells in scope if the SLA is pooled, and else the smallest cell's.
 
     Args:
         covered: At least one node, each with the indices of its cells in the SLA's scope.
@@ -30,6 +32,6 @@ def rate_objection(sla: Sla, covered: Iterable[tuple[NodeInfo, list[int]]]) -> s
 
 
 def delay_objection(sla: Sla) -> str | None:
-    """Say so if a delay bound is below what the air interface allows."""
+    """Return why a delay bound is below what the air interface allows, or None."""
     is_too_short = sla.metric is Metric.DELAY and sla.threshold < LEAST_DELAY_MS
     return f"no cell's delay is below {LEAST_DELAY_MS} ms" if is_too_short else None

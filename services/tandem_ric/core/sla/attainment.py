@@ -1,4 +1,4 @@
-"""Following a node's SLAs tick by tick: their open windows, their weights and their record."""
+"""Tracking a node's SLAs tick by tick: their open windows, their weights and their record."""
 
 import numpy as np
 
@@ -12,24 +12,30 @@ from tandem_ric.core.sla.statements import Metric, Sla, Statement
 from tandem_ric.core.sla.windows import Window, judge_delay, judge_rate
 from tandem_ric.core.usage import Unknown, Usage
 
-# A window is judged on the ticks that were reported, if they are at least this part of it.
+# A window is judged on the ticks that were reported, if they are at least this part of it. Chosen,
+# so that a default window survives the loss of two ticks.
 _REPORTED_SHARE = 0.8
-# How far one window moves a multiplier, and how far it can go; see `multiplier_step`.
+# The step size of `multiplier_step`, and the bound on its sum. Chosen, so that a weight moves over
+# tens of windows and by a factor of 20 at most. The shipped model was trained with these and the
+# next three.
 _MULTIPLIER_GAIN = 0.1
 MAX_LOG_MULTIPLIER = 3.0
 # Multipliers aim above σ, by this part of the misses that it allows but by no more than the cap.
+# Chosen: aiming at σ itself would leave attainment below it half of the time.
 _RESERVE, _RESERVE_CAP = 0.4, 0.1
-# An SLA's first weight is 1 / (1 − σ) to this power.
+# The exponent of `log_prior`. Chosen, so that a 99% SLA starts with ten times a 50% one's weight.
 _PRIOR_POWER = 0.6
-# Signals spare a little more than the guarantee, since some of it is still queued at the end.
+# Signals spare this multiple of a guarantee. Chosen a little above 1, since some data is still
+# queued when the window ends.
 _PROTECTION_MARGIN = 1.1
 
 
 def multiplier_step(met: Bools, probability: Floats) -> Floats:
-    """Return the change in log weight that a window earns: up for a miss, down otherwise.
+    """Return the change in an SLA's log multiplier after a window: g·(missed − a) / √(a·(1 − a)).
 
-    This is dual ascent on the constraint P(met) ≥ σ. The step is scaled by the outcome's
-    standard deviation, so that a 99% SLA reacts as promptly as a 50% one.
+    This is dual ascent on the constraint P(met) ≥ σ, with gain g. The allowed miss rate a is 1 − σ
+    less a reserve. Dividing by the outcome's standard deviation makes a 99% SLA react as promptly
+    as a 50% one.
     """
     misses = 1 - probability
     allowed = np.maximum(misses - np.minimum(_RESERVE * misses, _RESERVE_CAP), 1e-4)
@@ -38,7 +44,7 @@ def multiplier_step(met: Bools, probability: Floats) -> Floats:
 
 
 def log_prior(probability: Floats) -> Floats:
-    """Return the log weight that an SLA starts with: the fewer misses it allows, the more."""
+    """Return the log weight that an SLA with probability σ starts with, −0.6·ln(1 − σ)."""
     prior: Floats = -_PRIOR_POWER * np.log(np.maximum(1 - probability, 1e-3))
     return prior
 
@@ -57,14 +63,19 @@ def _sla_kbps(threshold: Floats, offered_kbps: Floats, buffer_kbit: Floats) -> F
 
 @kernel
 def _add_tick(
-    open_windows: tuple[Floats, Ints],
-    slas: tuple[Floats, Ints, Bools],
-    measured: tuple[Floats, Floats, Floats, Floats, Ints],
+    sums: Floats,
+    unknowns: Ints,
+    threshold: Floats,
+    window_ticks: Ints,
+    has_sla: Bools,
+    served: Floats,
+    wanted: Floats,
+    waited: Floats,
+    carried: Floats,
+    unknown: Ints,
     tick: int,
 ) -> tuple[Bools, bool]:
-    """Add to the open windows' sums and unknowns. Return which end, and whether any does."""
-    (sums, unknowns), (threshold, window_ticks, has_sla) = open_windows, slas
-    served, wanted, waited, carried, unknown = measured
+    """Add to `Attainment.open_window` and its unknowns. Return which end, and whether any does."""
     closed = np.zeros(has_sla.shape, dtype=np.bool_)
     for m, d, c, s in np.ndindex(has_sla.shape):
         if has_sla[m, d, c, s]:
@@ -84,42 +95,42 @@ def _add_tick(
 
 
 @kernel
-def _judge(
+def _judge_windows(
     closed: Bools,
-    open_windows: tuple[Floats, Ints],
-    slas: tuple[Floats, Ints],
+    sums: Floats,
+    unknowns: Ints,
+    threshold: Floats,
+    window_ticks: Ints,
     ended: Floats,
     coverage: Floats,
 ) -> Ints:
     """Return the `Window` of each SLA, and write the coverage of those that are `closed`."""
-    (sums, unknowns), (threshold, window_ticks) = open_windows, slas
     outcomes = np.full(closed.shape, Window.OPEN.value)
     for m, d, c, s in np.ndindex(closed.shape):
         at = m, d, c, s
         if closed[at]:
-            ticks, promised, achieved, volume = sums[:, m, d, c, s]
+            (ticks, promised, achieved, volume), unknown = sums[:, m, d, c, s], int(unknowns[at])
             if not ended[at] and ticks < window_ticks[at]:
                 outcomes[at] = Window.VOID.value
             elif ticks < _REPORTED_SHARE * window_ticks[at]:
                 unknowns[at] |= Unknown.SERVED.value
                 outcomes[at], coverage[at] = Window.UNMEASURED.value, np.nan
             elif m == Metric.DELAY.value:
-                bound_ms, unknown = float(threshold[at]), int(unknowns[at])
+                bound_ms = float(threshold[at])
                 outcomes[at], coverage[at] = judge_delay(achieved, volume, bound_ms, unknown)
             else:
-                outcomes[at], coverage[at] = judge_rate(
-                    achieved, promised, volume, int(unknowns[at])
-                )
+                outcomes[at], coverage[at] = judge_rate(achieved, promised, volume, unknown)
             ended[at] += 1
     return outcomes
 
 
 @kernel
-def _lacking(threshold: Floats, window_ticks: Ints, achieved: Floats) -> Floats:
+def _remaining_kbps(threshold: Floats, window_ticks: Ints, achieved: Floats) -> Floats:
+    """Return the rate that would complete each guarantee's window, with its margin, in one tick."""
     rate = Metric.THROUGHPUT.value
     owed = _PROTECTION_MARGIN * threshold[rate] * window_ticks[rate]
-    lacking: Floats = np.maximum(owed - achieved[rate], 0.0)
-    return lacking
+    remaining: Floats = np.maximum(owed - achieved[rate], 0.0)
+    return remaining
 
 
 class Attainment:
@@ -136,9 +147,11 @@ class Attainment:
         closed, judged: Which windows ended with the last tick, and which of those were judged.
         coverage: Of the last window that ended; NaN if it is unknown.
         summed_windows: This node's last window under each summed guarantee.
-        log_multiplier: Grows while an SLA is missed more often than it allows.
-        log_weight: What a window of each SLA is worth: its multiplier times a prior from σ.
-        open_window: Four sums over the ticks of the open windows, shape (4, metrics, 2, C, S).
+        log_multiplier: The Lagrange multiplier, which grows while an SLA is missed too often.
+        log_weight: Each SLA's weight in DUAC's objective: its multiplier times a prior from σ.
+        open_window: Four sums over the ticks of the open windows, shape (4, metrics, 2, C, S): of
+            1, of the threshold, of what was achieved (served rate, or delay times data), and of
+            the volume (wanted rate, or data).
     """
 
     def __init__(self, objectives: Objectives) -> None:
@@ -154,8 +167,7 @@ class Attainment:
         self.closed = self.judged = self._none = np.zeros(shape, dtype=bool)
         self.any_closed = False
         self.summed_windows: dict[Statement, WindowRates] = {}
-        self._reweigh()
-        # Sums over the open window's ticks. For delay, "achieved" and "volume" weigh it by data.
+        self._update_weights()
         self.open_window = np.zeros((4, *shape))
         self._ticks, _, self._achieved, self._volume = self.open_window
         self._unknown = np.zeros(shape, dtype=np.int64)
@@ -168,9 +180,9 @@ class Attainment:
         for statement in self.summed_windows.keys() - objectives.pooled:
             del self.summed_windows[statement]
         self.objectives = objectives
-        self._reweigh()
+        self._update_weights()
 
-    def _reweigh(self) -> None:
+    def _update_weights(self) -> None:
         self.log_weight = self.log_multiplier + log_prior(self.objectives.probability)
 
     def add(self, usage: Usage) -> None:
@@ -183,14 +195,10 @@ class Attainment:
             self._close((passed > 0) & is_open)
             self.record.add_lost(np.maximum(passed - is_open, 0) * (self._ended > 0))
         self._tick = tick
+        slas = objectives.threshold, objectives.window_ticks, objectives.has_sla
+        measured = usage.served_kbps, usage.wanted_kbps, usage.waited_ms_kbit, usage.carried_kbit
         ends, any_ends = _add_tick(
-            (self.open_window, self._unknown),
-            (objectives.threshold, objectives.window_ticks, objectives.has_sla),
-            (
-                *(usage.served_kbps, usage.wanted_kbps),
-                *(usage.waited_ms_kbit, usage.carried_kbit, usage.unknown),
-            ),
-            tick,
+            self.open_window, self._unknown, *slas, *measured, usage.unknown, tick
         )
         if any_ends:
             self._close(ends)
@@ -206,14 +214,13 @@ class Attainment:
     def _close(self, ends: Bools) -> None:
         objectives, open_windows = self.objectives, (self.open_window, self._unknown)
         slas = objectives.threshold, objectives.window_ticks
-        outcomes = _judge(ends, open_windows, slas, self._ended, self.coverage)
+        outcomes = _judge_windows(ends, *open_windows, *slas, self._ended, self.coverage)
         met = outcomes == Window.MET.value
         judged = met | (outcomes == Window.MISSED.value)
-        moved = self.log_multiplier[judged] + multiplier_step(
-            met[judged], objectives.probability[judged]
-        )
+        step = multiplier_step(met[judged], objectives.probability[judged])
+        moved = self.log_multiplier[judged] + step
         self.log_multiplier[judged] = np.clip(moved, -MAX_LOG_MULTIPLIER, MAX_LOG_MULTIPLIER)
-        self._reweigh()
+        self._update_weights()
         if objectives.pooled:
             self._sum_over_cells(outcomes)
             outcomes[objectives.summed] = Window.OPEN
@@ -222,9 +229,7 @@ class Attainment:
         self.closed, self.judged, self.any_closed = self.closed | ends, self.judged | judged, True
 
     def _sum_over_cells(self, outcomes: Ints) -> None:
-        for sla in (
-            statement for statement in self.objectives.pooled if isinstance(statement, Sla)
-        ):
+        for sla in (each for each in self.objectives.pooled if isinstance(each, Sla)):
             at = sla.metric, *self.objectives.places[sla]
             if outcomes[at][0] not in (Window.OPEN, Window.VOID):
                 self.summed_windows[sla] = WindowRates(
@@ -241,4 +246,5 @@ class Attainment:
         may not come again before the window ends. Only what was served counts: what was offered may
         be stuck in a weak UE's queue, or dropped.
         """
-        return _lacking(self.objectives.threshold, self.objectives.window_ticks, self._achieved)
+        objectives = self.objectives
+        return _remaining_kbps(objectives.threshold, objectives.window_ticks, self._achieved)

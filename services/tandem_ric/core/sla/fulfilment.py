@@ -8,7 +8,8 @@ from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
 from tandem_ric.core.sla.violations import ViolationDetector
 from tandem_ric.core.sla.windows import Window
 
-# After this many windows in a row that could not be judged, the record says nothing of the present.
+# After this many unknown windows in a row, the state is `UNKNOWN`. Chosen, so that one lost window
+# does not change it.
 _STALE_WINDOWS = 3
 
 

@@ -13,14 +13,16 @@ from tandem_ric.core.sla.objectives import Objectives
 from tandem_ric.core.sla.statements import Metric
 from tandem_ric.core.usage import Usage
 
-# Peaks and troughs of demand fade over this many ticks.
+# The time constant with which peaks and troughs of demand decay. Chosen as two minutes at the
+# default tick, to span the pauses between bursts.
 _MEMORY_TICKS = 1_200
-# The next burst may be larger than the last, or come from a weaker UE.
+# Chosen a little above 1: the next burst may be larger than the last, or come from a weaker UE.
 _MARGIN = 1.2
 
 
 @kernel
-def _follow(extremes: Floats, wanted_kbps: Floats, offered_kbps: Floats) -> None:
+def _update_extremes(extremes: Floats, wanted_kbps: Floats, offered_kbps: Floats) -> None:
+    """Update the decaying maxima of the wanted and offered rates, and the minimum of the first."""
     most_wanted, most_offered, least_wanted = extremes[0], extremes[1], extremes[2]
     for d, c, s in np.ndindex(wanted_kbps.shape):
         wanted, offered = float(wanted_kbps[d, c, s]), float(offered_kbps[d, c, s])
@@ -30,7 +32,7 @@ def _follow(extremes: Floats, wanted_kbps: Floats, offered_kbps: Floats) -> None
 
 
 @kernel
-def _reach(need_prbs: Floats, own: tuple[int, int], capacity: int) -> float:
+def _round_robin_prbs(need_prbs: Floats, own: tuple[int, int], capacity: int) -> float:
     """Return what round robin over a cell's UEs would give a range of them, if it is backlogged."""
     need, given = need_prbs.copy(), np.empty(len(need_prbs))
     need[own[0] : own[1]] = np.inf
@@ -41,12 +43,16 @@ def _reach(need_prbs: Floats, own: tuple[int, int], capacity: int) -> float:
 @kernel
 def _headroom(
     extremes: Floats,
-    slas: tuple[Floats, Floats, Floats],
-    ues: tuple[Floats, Ints, Floats],
-    node: tuple[Ints, int],
+    threshold: Floats,
+    next_newcomer: Floats,
+    remaining_kbps: Floats,
+    need_prbs: Floats,
+    starts: Ints,
+    prbs_per_kbps: Floats,
+    capacity: Ints,
+    tick_ms: int,
 ) -> Floats:
-    (threshold, next_newcomer, lacking_kbps), (need_prbs, starts, prbs_per_kbps) = slas, ues
-    (capacity, tick_ms), slices = node, lacking_kbps.shape[2]
+    slices = remaining_kbps.shape[2]
     prbs = np.zeros(threshold.shape)
     for m, d, c, s in np.ndindex(prbs.shape):
         if next_newcomer[m, d, c, s] == np.inf:
@@ -57,12 +63,14 @@ def _headroom(
             kbps = float(most_offered / (1 + threshold[m, d, c, s] / tick_ms))
         elif least_wanted < threshold[m, d, c, s]:
             # A slice that always wants its guarantee is served well enough at a steady rate.
-            kbps = min(float(most_wanted), float(lacking_kbps[d, c, s]))
+            kbps = min(float(most_wanted), float(remaining_kbps[d, c, s]))
         if kbps > 0:
             first, group = int(starts[c * slices]), c * slices + s
             own = int(starts[group]) - first, int(starts[group + 1]) - first
-            reach = _reach(need_prbs[d, first : starts[(c + 1) * slices]], own, int(capacity[d, c]))
-            prbs[m, d, c, s] = min(_MARGIN * kbps * float(prbs_per_kbps[d, c, s]), reach)
+            fair_prbs = _round_robin_prbs(
+                need_prbs[d, first : starts[(c + 1) * slices]], own, int(capacity[d, c])
+            )
+            prbs[m, d, c, s] = min(_MARGIN * kbps * float(prbs_per_kbps[d, c, s]), fair_prbs)
     return prbs
 
 
@@ -74,17 +82,14 @@ class Headroom:
         self._extremes[2] = np.inf
 
     def add(self, usage: Usage) -> None:
-        _follow(self._extremes, usage.wanted_kbps, usage.offered_kbps)
+        _update_extremes(self._extremes, usage.wanted_kbps, usage.offered_kbps)
 
-    def prbs(self, usage: Usage, objectives: Objectives, lacking_kbps: Floats) -> Floats:
+    def prbs(self, usage: Usage, objectives: Objectives, remaining_kbps: Floats) -> Floats:
         """Return what each SLA keeps from its newcomer, shape (metrics, 2, C, S).
 
         Args:
             lacking_kbps: The rate that would complete each guarantee's window in one tick.
         """
-        return _headroom(
-            self._extremes,
-            (objectives.threshold, objectives.next_newcomer, lacking_kbps),
-            (usage.ue_need_prbs, usage.links.members.starts, usage.prbs_per_kbps),
-            (usage.node.prbs, usage.node.tick_ms),
-        )
+        slas = objectives.threshold, objectives.next_newcomer, remaining_kbps
+        ues = usage.ue_need_prbs, usage.links.members.starts, usage.prbs_per_kbps
+        return _headroom(self._extremes, *slas, *ues, usage.node.prbs, usage.node.tick_ms)

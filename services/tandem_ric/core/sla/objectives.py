@@ -12,8 +12,10 @@ from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 from tandem_ric.core.sla.statements import Allocation, Metric, RateLimit, Sla, Statement
 from tandem_ric.core.topology import NodeInfo
 
+# In `Objectives.scheduler`, where the slicer chooses. No `Scheduler` has this number.
 UNPINNED = -1
-# Keeps a pooled rate defined, and evenly split, while every cell in its scope is idle.
+# Added to each cell's demand, so that a pooled rate is split evenly while all cells are idle.
+# Chosen to be negligible beside real traffic.
 _IDLE_KBPS = 1.0
 
 
@@ -54,11 +56,14 @@ def _blank(statement: Statement) -> Statement:
 
 
 class Objectives:
-    """Everything asked of a node.
+    """Everything asked of a node, as arrays.
 
     SLA arrays have shape (metrics, 2, C, S), with `Metric` first; the others (2, C, S).
 
     Attributes:
+        threshold: η, in kbit/s or ms. Under a pooled guarantee it is the cell's share.
+        probability: σ, the share of windows that must meet η; 0 where there is no SLA.
+        places: Where each statement applies.
         pooled: The statements whose rate is a sum over more than one cell.
         summed: Which SLA entries belong to one of those.
     """

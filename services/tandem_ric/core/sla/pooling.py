@@ -71,6 +71,7 @@ class Pool:
             self.update(node_id, {})
 
     def _judge(self, sla: Sla) -> None:
+        """Judge one window of a summed guarantee, and tell the nodes that have a part in it."""
         windows = self._ended.pop(sla)
         _, served_kbps, wanted_kbps, unknown = zip(*windows.values(), strict=True)
         totals = float(sum(served_kbps)), float(sla.threshold), float(sum(wanted_kbps))

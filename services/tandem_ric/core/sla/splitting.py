@@ -7,7 +7,8 @@ from tandem_ric.core.sla.pooling import Part, Pool
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.core.usage import Usage
 
-# The weight of one round in the demand by which rates are split.
+# The weight of one round in the moving average of demand by which rates are split. Chosen, so that
+# shares follow a shift in demand within a few rounds.
 _DEMAND_AVERAGING = 0.5
 
 

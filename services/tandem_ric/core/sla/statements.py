@@ -7,10 +7,13 @@ from tandem_ric.core.capabilities import Capability, ControlKind, MeasurementKin
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.topology import CellId, Direction, NodeInfo, SliceId, TrackingArea
 
+# Chosen, to leave room for priorities on both sides.
 DEFAULT_PRIORITY = 100
 
 
 class Metric(IntEnum):
+    """What an SLA bounds: the first axis of SLA arrays."""
+
     THROUGHPUT = 0  # at least the threshold, in kbit/s
     DELAY = 1  # at most the threshold, in ms
 

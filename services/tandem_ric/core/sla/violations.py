@@ -13,27 +13,30 @@ import math
 
 import numpy as np
 
-from tandem_ric.core.arrays import Bools, Floats, kernel
+from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 
+# Design limit: at most one false alarm in about three hours of 1 s windows.
 WINDOWS_PER_FALSE_ALARM = 10_000  # N
+# Chosen: the fewest windows that resolve a 95% target.
 RECENT_WINDOWS = 20
-# An alarm that comes within this many windows of the last is no new violation, but a relapse.
+# An alarm within this many windows of the last continues that violation: a relapse. Chosen as N /
+# 10, so that it is unlikely to be a false alarm.
 _RELAPSE_WINDOWS = 1_000
-# From a twentieth more misses than σ allows, which the first still finds, to a total outage.
+# θ_j. Chosen to run from a twentieth more misses than σ allows, which the first still finds, to a
+# total outage.
 _ODDS_RATIOS = (1.1, 1.5, 5.0, 50.0, 1e6)
 _THRESHOLD = math.log(len(_ODDS_RATIOS) * WINDOWS_PER_FALSE_ALARM)
 
 
 @kernel
 def _update(
-    windows: tuple[Bools, Bools, Floats], cusum: Floats, peak: Floats, history: Floats, calm: Floats
+    rows: Ints, met: Bools, target: Floats, cusum: Floats, peak: Floats, past: Floats, ages: Floats
 ) -> None:
-    """Take flat arrays of judged, met and σ, and those of `ViolationDetector`."""
-    judged, met, target = windows
-    for i in np.flatnonzero(judged):
+    """Add a window to these `rows` of flat arrays; the last four are `ViolationDetector`'s."""
+    for i in rows:
         for age in range(RECENT_WINDOWS - 1, 0, -1):
-            history[i, age] = history[i, age - 1]
-        history[i, 0] = met[i]
+            past[i, age] = past[i, age - 1]
+        past[i, 0] = met[i]
         was_violated = peak[i].max() >= _THRESHOLD
         for j, odds_ratio in enumerate(_ODDS_RATIOS):
             likelihood = 1.0 if met[i] else odds_ratio
@@ -42,15 +45,15 @@ def _update(
             peak[i, j] = max(peak[i, j], cusum[i, j])
         likeliest = peak[i].argmax()
         is_violated = peak[i, likeliest] >= _THRESHOLD
-        since_alarm, needed = calm[i]
+        since_alarm, needed = ages[i]
         if is_violated and not was_violated:
             needed = 2 * since_alarm if since_alarm < _RELAPSE_WINDOWS else 0.0
         is_outage = not met[i] and cusum[i, -1] >= _THRESHOLD
         since_alarm = 0.0 if is_outage or is_violated > was_violated else since_alarm + 1
-        calm[i, 0], calm[i, 1] = since_alarm, needed
+        ages[i, 0], ages[i, 1] = since_alarm, needed
         # At σ = 1 a met window is no evidence for either side, so a clean record must do.
         has_receded = target[i] == 1 or cusum[i, likeliest] <= peak[i, likeliest] - _THRESHOLD
-        if is_violated and has_receded and history[i].mean() >= target[i] and since_alarm >= needed:
+        if is_violated and has_receded and past[i].mean() >= target[i] and since_alarm >= needed:
             cusum[i], peak[i] = 0.0, 0.0
 
 
@@ -68,7 +71,7 @@ class ViolationDetector:
         self._cusum, self._peak = np.zeros((2, math.prod(shape), len(_ODDS_RATIOS)))
         self._history = np.full((math.prod(shape), RECENT_WINDOWS), np.nan)
         # Windows since the last alarm or outage, and how many of them the violation needs to end.
-        self._calm = np.full((math.prod(shape), 2), np.inf)
+        self._ages = np.full((math.prod(shape), 2), np.inf)
 
     @property
     def violated(self) -> Bools:
@@ -83,10 +86,10 @@ class ViolationDetector:
 
     def update(self, judged: Bools, met: Bools, target: Floats) -> None:
         """Add a window for each SLA that is `judged`."""
-        flat = judged.ravel(), met.ravel(), target.ravel()
-        _update(flat, self._cusum, self._peak, self._history, self._calm)
+        flat = np.flatnonzero(judged), met.ravel(), target.ravel()
+        _update(*flat, self._cusum, self._peak, self._history, self._ages)
 
     def forget(self, which: Bools) -> None:
         rows = np.flatnonzero(which)
         self._cusum[rows] = self._peak[rows] = 0
-        self._history[rows], self._calm[rows] = np.nan, np.inf
+        self._history[rows], self._ages[rows] = np.nan, np.inf

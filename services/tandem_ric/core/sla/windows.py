@@ -7,6 +7,7 @@ import numpy as np
 from tandem_ric.core.arrays import kernel
 from tandem_ric.core.usage import Unknown
 
+# The coverage from which a window is met, with a numerical tolerance.
 MET_COVERAGE = 1 - 1e-6  # 1, but for rounding
 
 

@@ -1,1 +1,19 @@
-"""Slice SLAs: what is promised, whether it is kept, and how PRBs are split to keep it."""
+"""Slicers: how each cell's PRBs are divided among its slices in every tick.
+
+A slicer makes claims: PRBs, a rank and a scheduler for each slice. `quotas` turns any claims into
+whole PRBs within capacity and policy, and `radio.oracle` divides those among UEs.
+
+    rules     the `Slicer` and `LearningSlicer` protocols, `Claims`, and the rule-based slicers
+    quotas    from claims to quotas
+    features  DUAC's observation
+    model     DUAC's actor network and its file; `lab.slicing` trains it
+    duac      from the actor's actions to claims
+    guard     falls back on the priority rule where a slicer cannot be trusted
+    shadow    estimates what that rule would have attained
+    registry  slicers by name
+
+A new slicer is a class with `claim(usage, attainment)`, in a module here, and an entry in
+`registry.SLICERS`; nothing else changes. From outside the package, name its factory with `--slicer
+module:object`. Give it `state` and `learn` to learn online (`rules.LearningSlicer`), and wrap it in
+`guard.Guarded` for the fallback.
+"""

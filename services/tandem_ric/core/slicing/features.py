@@ -1,6 +1,8 @@
-"""What DUAC's agents see. There is one agent for each SLA in each cell; N counts them.
+"""DUAC's observation. There is one agent for each SLA in each cell; N counts them.
 
-Every feature is free of units, so that one model serves cells of any size and SLAs of any kind.
+Every feature is dimensionless, so that one model serves cells of any size and SLAs of any kind. The
+features are not the DUAC paper's. Their clipping bounds are chosen to keep each within a few units
+of 0. Stored models depend on their order and on every constant here.
 """
 
 from typing import NamedTuple
@@ -37,11 +39,14 @@ FEATURES = (
 )
 _OWN_FEATURES = FEATURES.index("weight")
 _NUM_FEATURES = len(FEATURES)
-# Keeps logarithms finite, and a claim on next to nothing from outbidding all others without bound.
+# Keeps logarithms finite, and bounds the bid of a claim on next to nothing. Chosen as one PRB in
+# 100.
 _SMALL_SHARE = 0.01
-# A delay SLA is lost in the first tick of a burst, so even an idle slice can claim a margin.
+# A delay SLA is lost in the first tick of a burst, so even an idle slice's margin is scaled by this
+# share of the cell. Chosen as a few PRBs.
 _HEADROOM_SHARE = 0.05
-# Bids order SLAs of one precedence: those are whole numbers, and bids lie far inside ±50.
+# Design limit: bids order only SLAs of one precedence. Those are whole numbers, and bids lie far
+# inside ±50.
 BIDS_PER_PRIORITY = 100.0
 
 
@@ -66,33 +71,33 @@ class Observation(NamedTuple):
 
 
 def observe(usage: Usage, attainment: Attainment) -> Observation:
-    objectives, node, members = attainment.objectives, usage.node, usage.links.members
-    return Observation(
-        *_observe(
-            (
-                objectives.threshold,
-                objectives.probability,
-                objectives.precedence,
-                attainment.log_weight,
-            ),
-            (objectives.window_ticks, attainment.open_window, attainment.need_prbs),
-            (usage.need_prbs, usage.offered_kbps),
-            (usage.kbps_per_prb, usage.prbs_per_kbps, members.ue_count),
-            (node.prbs, node.kbps_per_prb, node.tick_ms, usage.indication.tick),
-        )
+    """Return the observation of every SLA's agent, for the decision on the next tick."""
+    objectives, node = attainment.objectives, usage.node
+    return _observe(
+        *(objectives.threshold, objectives.probability, objectives.precedence),
+        *(objectives.window_ticks, attainment.log_weight, attainment.open_window),
+        *(attainment.need_prbs, usage.need_prbs, usage.offered_kbps),
+        *(usage.kbps_per_prb, usage.prbs_per_kbps, usage.links.members.ue_count),
+        *(node.prbs, node.kbps_per_prb, node.tick_ms),
+        usage.indication.tick,
     )
 
 
 @kernel
 def _log(value: float | Floats, low: float, high: float) -> float:
+    """Return the logarithm of a value clipped to [low, high]."""
     return float(np.log(min(max(float(value), low), high)))
 
 
 @kernel
-def _standing(
+def _window_progress(
     is_delay: int, sums: Floats, threshold: float | Floats, window: int, left: int
 ) -> tuple[float, float, float]:
-    """Return how many ticks of service an open window is behind, its pace and its progress."""
+    """Return how many ticks of service an open window is behind, its pace and its progress.
+
+    Pace is the rate that would still meet a guarantee over the steady one, 1 + behind / left.
+    `sums` is an entry of `Attainment.open_window`; `window` and `left` are in ticks.
+    """
     _, promised, achieved, volume = sums
     if is_delay:
         return (achieved / (threshold * volume) - 1) * (window - left) if volume else 0.0, 1.0, 0.0
@@ -101,21 +106,23 @@ def _standing(
 
 
 @kernel
-def _add_rivals(rows: Floats, share: Floats, rank: Floats, weight: Floats, demand: float) -> None:
-    """Fill in the features that set the agents of one cell and direction against each other."""
+def _add_cell_features(
+    rows: Floats, share: Floats, rank: Floats, weight: Floats, demand: float
+) -> None:
+    """Fill in the features that compare the agents of one cell and direction with each other."""
     ahead = np.zeros(len(share))
-    price = np.inf  # the rank at which the cell runs out
+    marginal_rank = np.inf  # the rank at which the cell runs out
     for i in range(len(share)):
         for j in range(len(share)):
             ahead[i] += share[j] * (rank[j] < rank[i])
         if ahead[i] + share[i] > 1:
-            price = min(price, rank[i])
+            marginal_rank = min(marginal_rank, rank[i])
     for i in range(len(share)):
         rows[i, _OWN_FEATURES:] = (
             weight[i] - weight.max(),
             np.log1p(ahead[i]),
             min(max((1 - ahead[i]) / (share[i] + _SMALL_SHARE), -1.0), 3.0),
-            min(max((price - rank[i]) * BIDS_PER_PRIORITY, -4.0), 4.0),
+            min(max((marginal_rank - rank[i]) * BIDS_PER_PRIORITY, -4.0), 4.0),
             np.log1p(share.sum()),
             np.log1p(min(demand, 4.0)),
         )
@@ -123,17 +130,23 @@ def _add_rivals(rows: Floats, share: Floats, rank: Floats, weight: Floats, deman
 
 @kernel
 def _observe(
-    slas: tuple[Floats, Floats, Floats, Floats],
-    windows: tuple[Ints, Floats, Floats],
-    traffic: tuple[Floats, Floats],
-    channel: tuple[Floats, Floats, Ints],
-    node: tuple[Ints, Floats, int, int],
-) -> tuple[Floats, Ints, Ints, Floats, Floats, Floats]:
-    threshold, probability, precedence, log_weight = slas
-    window_ticks, open_window, sla_need_prbs = windows
-    need_prbs, offered_kbps = traffic
-    kbps_per_prb, prbs_per_kbps, ue_count = channel
-    capacity, rate_table, tick_ms, tick = node
+    threshold: Floats,
+    probability: Floats,
+    precedence: Floats,
+    window_ticks: Ints,
+    log_weight: Floats,
+    open_window: Floats,
+    sla_need_prbs: Floats,
+    need_prbs: Floats,
+    offered_kbps: Floats,
+    kbps_per_prb: Floats,
+    prbs_per_kbps: Floats,
+    ue_count: Ints,
+    capacity: Ints,
+    rate_table: Floats,
+    tick_ms: int,
+    tick: int,
+) -> Observation:
     metrics, directions, cells, slices = threshold.shape
 
     count = np.count_nonzero(probability)
@@ -148,7 +161,7 @@ def _observe(
                 continue
             window = int(window_ticks[at])
             left = window - (tick + 1) % window
-            behind, pace, progress = _standing(
+            behind, pace, progress = _window_progress(
                 m, open_window[:, m, d, c, s], threshold[at], window, left
             )
             rate = max(float(kbps_per_prb[own]), float(rate_table[d, 0]))
@@ -179,7 +192,9 @@ def _observe(
             )
             row += 1
         if row > first:
-            rivals = slice(first, row)
+            agents = slice(first, row)
             demand = need_prbs[d, c].sum() / prbs
-            _add_rivals(features[rivals], base[rivals] / prbs, rank[rivals], weight[rivals], demand)
-    return features, entry, entry // slices % (directions * cells), base, scale, rank
+            _add_cell_features(
+                features[agents], base[agents] / prbs, rank[agents], weight[agents], demand
+            )
+    return Observation(features, entry, entry // slices % (directions * cells), base, scale, rank)

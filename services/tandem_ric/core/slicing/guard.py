@@ -1,4 +1,4 @@
-"""The guard: where a slicer cannot be trusted, the priority rule decides, visibly."""
+"""The guard: a reported fallback to the priority rule wherever a slicer cannot be trusted."""
 
 import numpy as np
 
@@ -18,20 +18,21 @@ from tandem_ric.core.slicing.rules import (
 from tandem_ric.core.slicing.shadow import ShadowBaseline
 from tandem_ric.core.usage import Usage
 
-# A feature is unfamiliar once it is outside its range in training by half that range plus one.
-_FAR_PART, _FAR_MORE = 0.5, 1.0
+# A feature is out of distribution once it is outside its range in training by half that range plus
+# one. Chosen wide, so that only inputs far from any in training count.
+_RANGE_SLACK, _FIXED_SLACK = 0.5, 1.0
 
 _RULE = PriorityRule()
 
 
 @kernel
-def _reasons(features: Floats, actions: Floats, known: Floats, cell: Ints, cells: int) -> Ints:
+def _reasons(features: Floats, actions: Floats, trained: Floats, cell: Ints, cells: int) -> Ints:
     """Return a `Guard` for each direction and cell, given each agent's flat index among them."""
     guard = np.zeros((2, cells), dtype=np.int64)
     for agent, at in enumerate(cell):
         for f, value in enumerate(features[agent]):
-            slack = _FAR_PART * (known[1, f] - known[0, f]) + _FAR_MORE
-            if not known[0, f] - slack <= value <= known[1, f] + slack:
+            slack = _RANGE_SLACK * (trained[1, f] - trained[0, f]) + _FIXED_SLACK
+            if not trained[0, f] - slack <= value <= trained[1, f] + slack:
                 guard.flat[at] = Guard.UNFAMILIAR_INPUT.value
     for agent, at in enumerate(cell):
         if not np.isfinite(actions[agent].sum()):
@@ -82,9 +83,10 @@ class _CheckedDuac:
         guard = _reasons(
             observation.features, actions, self._model.feature_range, observation.cell, shape[1]
         )
-        asks = guard if np.count_nonzero(guard) else None
-        return Claims(*claims_from(observation, actions, usage, attainment)[:3], asks)
+        requested = guard if np.count_nonzero(guard) else None
+        return Claims(*claims_from(observation, actions, usage, attainment)[:3], requested)
 
 
 def guarded_duac(model: Model | None) -> Slicer:
+    """Return the default slicer: DUAC, with checks on its inputs, outputs and SLA attainment."""
     return Guarded(_CheckedDuac(model))

@@ -13,15 +13,19 @@ from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.errors import InputError
 
+# Of the model file, as are the constants on actions: a stored model depends on them.
 FORMAT_VERSION = 1
 # An action scales the margin on the base claim, changes the bid, and scores each scheduler.
 MARGIN, BID, SCHEDULERS = 0, 1, slice(2, None)
 ACTION_SIZE = 2 + len(Scheduler)
+# Actions lie within ± this. Chosen, so that margins span 0.2% to 550%.
 ACTION_LIMIT = 4.0
-# The margin is this times e to the action. It is never negative: to give way is to bid low.
+# The margin is this times e to the action, so never negative: an agent yields by bidding low.
+# Chosen a little above the priority rule's.
 BASE_MARGIN = 0.1
 
 _METADATA_KEY = "tandem"
+# From the safetensors format.
 _HEADER_LENGTH_BYTES = 8
 
 
@@ -44,8 +48,8 @@ class Model:
         """Check and assemble `weight.N`, `bias.N` and `feature_range`."""
         depth = max(1, sum(name.startswith("weight.") for name in arrays))
         names = {"feature_range"} | {f"{k}.{i}" for i in range(depth) for k in ("weight", "bias")}
-        if odd := sorted(names ^ arrays.keys()):
-            raise InputError(f"the model's tensors do not match an actor's: {', '.join(odd[:5])}")
+        if wrong := sorted(names ^ arrays.keys()):
+            raise InputError(f"the model's tensors do not match an actor's: {', '.join(wrong[:5])}")
         for name, array in arrays.items():
             if array.dtype != np.float32:
                 raise InputError(f"the model's tensor {name} is {array.dtype}, not float32")
@@ -60,10 +64,10 @@ class Model:
             if (found := arrays[name].shape) != shape:
                 raise InputError(f"the model's tensor {name} has shape {found}, not {shape}")
 
-        wide = {name: np.array(array, np.float64, order="C") for name, array in arrays.items()}
-        layers = tuple((wide[f"weight.{i}"], wide[f"bias.{i}"]) for i in range(depth))
+        as_f64 = {name: np.array(array, np.float64, order="C") for name, array in arrays.items()}
+        layers = tuple((as_f64[f"weight.{i}"], as_f64[f"bias.{i}"]) for i in range(depth))
         header = {"format_version": FORMAT_VERSION, "features": list(FEATURES)}
-        return cls(layers, wide["feature_range"], header | metadata)
+        return cls(layers, as_f64["feature_range"], header | metadata)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> Self:
@@ -99,13 +103,13 @@ class Model:
         values = features
         for weight, bias in self.layers[:-1]:
             values = values.dot(weight)
-            _rectify(values, bias)
+            _add_bias_relu(values, bias)
         weight, bias = self.layers[-1]
-        return _squash(values.dot(weight), bias)
+        return _add_bias_tanh(values.dot(weight), bias)
 
 
 @kernel
-def _rectify(values: Floats, bias: Floats) -> None:
+def _add_bias_relu(values: Floats, bias: Floats) -> None:
     """Add a layer's bias and apply ReLU, in place. A NaN stays, for the guard to find."""
     for row in range(len(values)):
         for unit in range(len(bias)):
@@ -114,7 +118,8 @@ def _rectify(values: Floats, bias: Floats) -> None:
 
 
 @kernel
-def _squash(values: Floats, bias: Floats) -> Floats:
+def _add_bias_tanh(values: Floats, bias: Floats) -> Floats:
+    """Return the output layer's L·tanh((values + bias) / L), with L = `ACTION_LIMIT`."""
     actions: Floats = ACTION_LIMIT * np.tanh((values + bias) / ACTION_LIMIT)
     return actions
 

@@ -1,17 +1,28 @@
 """From slices' claims to quotas. Slicers only propose: capacity and bounds are enforced here."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.core.radio.sharing import fill_group, round_robin_in_cell
 
-# Lets idle slices take what nobody needs, ready for data that has not arrived yet.
+# Lets idle slices take what nobody needs, for data that has not arrived yet. Chosen to be
+# negligible beside any unmet need.
 _IDLE_WEIGHT = 1e-6
+# Numerical tolerance, in PRBs.
 _ROUNDING = 1e-9
 
 
+class Quotas(NamedTuple):
+    """Whole PRBs, shape (2, C, S) each, as the fields of `Control` with the same names."""
+
+    quota_prbs: Ints
+    shared_prbs: Ints
+
+
 @kernel
-def _turn(ask: Floats, rank: Floats, budget: float, own: int) -> float:
+def _served(ask: Floats, rank: Floats, budget: float, own: int) -> float:
     """Return what slice `own` gets if asks (S,) are served lowest rank first; ties share by ask."""
     ahead = tied = 0.0
     for other in range(len(ask)):
@@ -21,13 +32,13 @@ def _turn(ask: Floats, rank: Floats, budget: float, own: int) -> float:
 
 
 @kernel
-def serve_in_turn(asks: Floats, rank: Floats, budget: Floats) -> Floats:
+def serve_by_rank(asks: Floats, rank: Floats, budget: Floats) -> Floats:
     """Serve asks (2, C, S) from each cell's budget (2, C) in the order of their rank."""
     given = asks.copy()
     for d, c in np.ndindex(budget.shape):
         ask, own_rank = asks[d, c], rank[d, c]
         for s in range(len(ask) if ask.sum() > budget[d, c] else 0):
-            given[d, c, s] = _turn(ask, own_rank, float(budget[d, c]), s)
+            given[d, c, s] = _served(ask, own_rank, float(budget[d, c]), s)
     return given
 
 
@@ -47,7 +58,12 @@ def _round(shares: Floats, high: Ints, capacity: int, quota: Ints) -> None:
 
 @kernel
 def floor_prbs(min_prbs: Ints, max_prbs: Ints, ue_count: Ints, capacity: Ints) -> Ints:
-    """Return each slice's minimum, raised to one PRB if it has UEs and the cell has room."""
+    """Return each slice's minimum, raised to one PRB if it has UEs and the cell has room.
+
+    Args:
+        min_prbs, max_prbs: The bounds that policies set, shape (2, C, S).
+        ue_count, capacity: Shapes (C, S) and (2, C).
+    """
     low = min_prbs.copy()
     for d, c in np.ndindex(capacity.shape):
         total = 0
@@ -61,19 +77,19 @@ def floor_prbs(min_prbs: Ints, max_prbs: Ints, ue_count: Ints, capacity: Ints) -
 
 
 @kernel
-def join_claims(
-    prbs: Floats, rank: Floats, ratios: tuple[Ints, Ints], cells: tuple[Ints, Ints]
+def merge_prbs(
+    prbs: Floats, rank: Floats, min_prbs: Ints, max_prbs: Ints, ue_count: Ints, capacity: Ints
 ) -> Floats:
     """Raise each slice's first claim towards its further ones, by what is left at their ranks.
 
     Args:
         prbs, rank: Each slice's L claims, shape (L, 2, C, S).
-        ratios, cells: The minimum and maximum PRBs; the UE counts and capacity.
+        min_prbs, max_prbs, ue_count, capacity: As for `floor_prbs`.
     """
-    (min_prbs, max_prbs), (ue_count, capacity), slices = ratios, cells, prbs.shape[3]
+    slices = prbs.shape[3]
     low = floor_prbs(min_prbs, max_prbs, ue_count, capacity)
-    joined: Floats = prbs[0].copy()
-    ask, turn = np.empty(len(prbs) * slices), np.empty(len(prbs) * slices)
+    merged: Floats = prbs[0].copy()
+    ask, flat_rank = np.empty(len(prbs) * slices), np.empty(len(prbs) * slices)
     for d, c in np.ndindex(capacity.shape):
         for s in range(slices):
             for n in range(len(prbs)):
@@ -83,20 +99,20 @@ def join_claims(
                     if m == 0 or rank[m, d, c, s] < own or (rank[m, d, c, s] == own and m < n):
                         held = max(held, float(np.ceil(prbs[m, d, c, s])))
                 whole = min(float(np.ceil(prbs[n, d, c, s])), float(max_prbs[d, c, s]))
-                ask[n * slices + s], turn[n * slices + s] = max(whole - held, 0.0), own
+                ask[n * slices + s], flat_rank[n * slices + s] = max(whole - held, 0.0), own
         unreserved = float(capacity[d, c] - low[d, c].sum())
         for s in range(slices):
             extra = 0
             for n in range(1, len(prbs)):
-                extra += int(_turn(ask, turn, unreserved, n * slices + s))
+                extra += int(_served(ask, flat_rank, unreserved, n * slices + s))
             if extra > 0:
-                joined[d, c, s] = low[d, c, s] + ask[s] + extra
-    return joined
+                merged[d, c, s] = low[d, c, s] + ask[s] + extra
+    return merged
 
 
 @kernel
 def settle(
-    claim_prbs: Floats, rank: Floats, fair_prbs: Floats, bounds: tuple[Ints, Ints], capacity: Ints
+    claim_prbs: Floats, rank: Floats, fair_prbs: Floats, lowest: Ints, highest: Ints, capacity: Ints
 ) -> Ints:
     """Return whole quotas within their bounds that fit each cell, whatever was claimed.
 
@@ -105,31 +121,25 @@ def settle(
 
     Args:
         claim_prbs, rank, fair_prbs: Shape (2, C, S).
-        bounds: The lowest and highest quotas, shape (2, C, S). The lowest must fit the cell.
+        lowest, highest: Bounds on the quotas, shape (2, C, S). The lowest must fit the cell.
         capacity: Shape (2, C).
     """
     quota, slices = np.empty(fair_prbs.shape, dtype=np.int64), range(fair_prbs.shape[2])
     work = np.zeros((6, fair_prbs.shape[2]))
-    ask, shares, room, unmet, level_ground, extra = (
-        work[0],
-        work[1],
-        work[2],
-        work[3],
-        work[4],
-        work[5],
-    )
+    ask, shares, room, unmet = work[0], work[1], work[2], work[3]
+    no_floor, extra = work[4], work[5]
     for d, c in np.ndindex(capacity.shape):
-        low, high = bounds[0][d, c], bounds[1][d, c]
+        low, high = lowest[d, c], highest[d, c]
         for s in slices:
             # Claims are rounded up, since a guarantee that is short by half a PRB is missed.
             whole = np.ceil(claim_prbs[d, c, s] - _ROUNDING)
             ask[s] = min(whole, high[s]) - low[s] if whole > low[s] else 0.0
         unreserved, own_rank = float(capacity[d, c] - low.sum()), rank[d, c]
         for s in slices:
-            shares[s] = low[s] + _turn(ask, own_rank, unreserved, s)
+            shares[s] = low[s] + _served(ask, own_rank, unreserved, s)
             room[s] = high[s] - shares[s]
             unmet[s] = max(fair_prbs[d, c, s] - shares[s], _IDLE_WEIGHT)
-        fill_group(capacity[d, c] - shares.sum(), room, unmet, level_ground, extra)
+        fill_group(capacity[d, c] - shares.sum(), room, unmet, no_floor, extra)
         for s in slices:
             shares[s] += extra[s]
         _round(shares, high, int(capacity[d, c]), quota[d, c])
@@ -138,28 +148,31 @@ def settle(
 
 @kernel
 def divide_cells(
-    claims: tuple[Floats, Floats],
-    ratios: tuple[Ints, Ints],
-    ues: tuple[Ints, Ints, Floats],
+    claim_prbs: Floats,
+    rank: Floats,
+    min_prbs: Ints,
+    max_prbs: Ints,
+    ue_count: Ints,
+    starts: Ints,
+    need_prbs: Floats,
     capacity: Ints,
-) -> tuple[Ints, Ints]:
+) -> Quotas:
     """Return quotas, and the part of each that nobody claimed, shape (2, C, S) each.
 
     A slice's fair share is what round robin over all of the cell's UEs would give it, so that
     asking for more wins nothing.
 
     Args:
-        claims: PRBs and ranks.
-        ratios: The minimum and maximum PRBs that policies set.
-        ues: Their count (C, S), where each slice's start (C·S + 1,), and their need (2, U).
+        claim_prbs, rank, min_prbs, max_prbs: Shape (2, C, S).
+        ue_count, starts: As in `Membership`.
+        need_prbs: Shape (2, U).
     """
-    (claim_prbs, rank), (min_prbs, max_prbs), (ue_count, starts, need_prbs) = claims, ratios, ues
     budget, high = capacity.astype(np.float64), max_prbs.astype(np.float64)
     fair_prbs, _ = round_robin_in_cell(budget, np.zeros(high.shape), high, need_prbs, starts)
     low = floor_prbs(min_prbs, max_prbs, ue_count, capacity)
-    quota = settle(claim_prbs, rank, fair_prbs, (low, max_prbs), capacity)
+    quota = settle(claim_prbs, rank, fair_prbs, low, max_prbs, capacity)
     shared = np.empty_like(quota)
     for at in np.ndindex(quota.shape):
         claimed = max(float(min_prbs[at]), float(np.ceil(claim_prbs[at] - _ROUNDING)))
         shared[at] = max(float(quota[at]) - claimed, 0.0)
-    return quota, shared
+    return Quotas(quota, shared)

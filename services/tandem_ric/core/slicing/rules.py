@@ -1,4 +1,4 @@
-"""What a slicer is, and the rules that DUAC is measured against."""
+"""The slicer protocols, the checks on their claims, and the rule-based slicers."""
 
 from dataclasses import dataclass
 from enum import IntEnum
@@ -10,15 +10,16 @@ from tandem_ric.core.arrays import Arrays, Floats, Ints, kernel, ratio
 from tandem_ric.core.messages import Control, ControlOutcome
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.sla.attainment import Attainment
-from tandem_ric.core.slicing.quotas import join_claims
+from tandem_ric.core.slicing.quotas import merge_prbs
 from tandem_ric.core.usage import Usage
 from tandem_ric.errors import PluginError
 
 # Proportional fair carries more, but makes a UE wait out its fades, which costs its user more.
 BEST_EFFORT_SCHEDULER = Scheduler.ROUND_ROBIN
 _NUM_SCHEDULERS = len(Scheduler)
-# The rule ranks an SLA ahead of its precedence by σ, so this is ahead of all of one precedence.
-_RULE_LEAD = 1 + 1e-6
+# The priority rule ranks an SLA at its precedence less σ ≤ 1, so this much less is ahead of every
+# SLA of that precedence.
+_HEADROOM_RANK_OFFSET = 1 + 1e-6
 
 
 class Guard(IntEnum):
@@ -48,17 +49,20 @@ class NotFiniteError(PluginError):
 
 
 class Slicer(Protocol):
+    """A policy that proposes each slice's PRBs. One instance serves one node."""
+
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
-        """Say what each slice should get in the next tick."""
+        """Return the claims for the next tick, from this tick's usage and the SLAs' state."""
         ...
 
 
 @runtime_checkable
 class LearningSlicer(Slicer, Protocol):
-    """A slicer that is also told what came of its claims.
+    """A slicer that learns online from the results of its claims.
 
     Attributes:
-        state: What it has learned, with cells on the first axis. It outlasts a model swap.
+        state: What it has learned, with cells on the first axis. It must exist from construction,
+            if only empty. On a model swap its arrays are copied into the new instance's.
     """
 
     state: Arrays
@@ -66,7 +70,18 @@ class LearningSlicer(Slicer, Protocol):
     def learn(
         self, claims: Claims, control: Control, outcome: ControlOutcome | None, after: Usage
     ) -> None:
-        """Take a tick, with the control that governed it and the node's answer, if one came."""
+        """Take one transition. It is called in each tick but the first, after that tick's `claim`.
+
+        An error here is handled as one in `claim`: live, the priority rule makes the next control.
+
+        Args:
+            claims: Those that `control` was made from. Where `claims.guard` is set, a built-in
+                rule stood in. Claims made between a node's control periods are never used.
+            control: The newest one before the tick.
+            outcome: The node's answer to it, or None if none has come. If it has a `cause`, the
+                node refused the control, and the tick ran under an earlier one or none.
+            after: The tick's measurements.
+        """
         ...
 
 
@@ -78,11 +93,11 @@ def no_claims(shape: tuple[int, ...]) -> Claims:
 @kernel
 def _faults(prbs: Floats, rank: Floats, scheduler: Floats | Ints) -> tuple[bool, bool]:
     """Return whether any claim or rank is NaN, and whether any scheduler is unknown."""
-    has_nan = has_stranger = False
+    has_nan = has_unknown = False
     for at in np.ndindex(prbs.shape):
         has_nan |= bool(np.isnan(prbs[at]) or np.isnan(rank[at]))
-        has_stranger |= not (0 <= scheduler[at] < _NUM_SCHEDULERS and scheduler[at] % 1 == 0)
-    return has_nan, has_stranger
+        has_unknown |= not (0 <= scheduler[at] < _NUM_SCHEDULERS and scheduler[at] % 1 == 0)
+    return has_nan, has_unknown
 
 
 def check_shapes(claims: Claims, shape: tuple[int, ...]) -> None:
@@ -101,18 +116,20 @@ def check_shapes(claims: Claims, shape: tuple[int, ...]) -> None:
 def check_claims(claims: Claims, shape: tuple[int, ...]) -> None:
     """Raise `PluginError` unless quotas can be settled from `claims`."""
     check_shapes(claims, shape)
-    has_nan, has_stranger = _faults(claims.prbs, claims.rank, claims.scheduler)
+    has_nan, has_unknown = _faults(claims.prbs, claims.rank, claims.scheduler)
     if has_nan:
         raise NotFiniteError("a slicer's claims or ranks are NaN")
-    if has_stranger:
+    if has_unknown:
         raise PluginError(f"a slicer's schedulers must be 0 to {_NUM_SCHEDULERS - 1}")
 
 
-def joined(claims: list[Claims], usage: Usage, attainment: Attainment, lead: float) -> Claims:
-    """Join slices' first claims with those of their `Objectives.later` SLAs, and with headroom.
+def merge_claims(
+    claims: list[Claims], usage: Usage, attainment: Attainment, rank_offset: float
+) -> Claims:
+    """Merge slices' first claims with those of their `Objectives.later` SLAs, and with headroom.
 
     A slice has one rank, which a further claim must not gain by. So each adds only what would be
-    left for it at its own rank. Headroom ranks at its newcomer's precedence less `lead`.
+    left for it at its own rank. Headroom ranks at `Objectives.next_newcomer` less `rank_offset`.
     """
     first, objectives = claims[0], attainment.objectives
     if len(claims) == 1 and not objectives.any_newcomer:
@@ -120,17 +137,18 @@ def joined(claims: list[Claims], usage: Usage, attainment: Attainment, lead: flo
     prbs, rank = [each.prbs for each in claims], [each.rank for each in claims]
     if objectives.any_newcomer:
         prbs.extend(attainment.headroom.prbs(usage, objectives, attainment.protected_kbps()))
-        rank.extend(objectives.next_newcomer - lead)
-    ratios, cells = (
-        (objectives.min_prbs, objectives.max_prbs),
-        (usage.indication.ue_count, usage.node.prbs),
-    )
-    return first._replace(prbs=join_claims(np.array(prbs), np.array(rank), ratios, cells))
+        rank.extend(objectives.next_newcomer - rank_offset)
+    bounds = objectives.min_prbs, objectives.max_prbs, usage.indication.ue_count, usage.node.prbs
+    return first._replace(prbs=merge_prbs(np.array(prbs), np.array(rank), *bounds))
 
 
 @dataclass(frozen=True, slots=True)
 class PriorityRule:
-    """By precedence and then by σ, each slice gets what its SLA needs now, plus a margin."""
+    """Strict priority: by precedence and then by σ, each SLA claims (1 + margin) times its need.
+
+    It is the guard's fallback and DUAC's main baseline. The default margin is chosen, to cover a
+    small fall in CQI before the next tick.
+    """
 
     margin: float | Floats = 0.05  # one, or one for each slice
     scheduler: Scheduler = Scheduler.ROUND_ROBIN
@@ -139,19 +157,17 @@ class PriorityRule:
         objectives = attainment.objectives
         if not objectives.any_sla:
             return no_claims(usage.node.shape)
-        prbs, rank = (
-            (1 + self.margin) * attainment.need_prbs,
-            objectives.precedence - objectives.probability,
-        )
+        prbs = (1 + self.margin) * attainment.need_prbs
+        rank = objectives.precedence - objectives.probability
         scheduler = np.where(objectives.has_sla.any(axis=0), self.scheduler, BEST_EFFORT_SCHEDULER)
         if objectives.later is None:
             claims = Claims(prbs.max(axis=0), rank.min(axis=0), scheduler)
-            return joined([claims], usage, attainment, _RULE_LEAD)
-        in_turn = [
+            return merge_claims([claims], usage, attainment, _HEADROOM_RANK_OFFSET)
+        by_precedence = [
             Claims((prbs * own).max(axis=0), np.where(own, rank, np.inf).min(axis=0), scheduler)
             for own in (~objectives.later, objectives.later)
         ]
-        return joined(in_turn, usage, attainment, _RULE_LEAD)
+        return merge_claims(by_precedence, usage, attainment, _HEADROOM_RANK_OFFSET)
 
 
 class NoRic:
@@ -169,14 +185,14 @@ def _split_by(weight: Floats, usage: Usage) -> Claims:
 
 
 class Even:
-    """The DUAC paper's Even: the same PRBs for every slice."""
+    """The DUAC paper's Even (section 5.4): the same PRBs for every slice."""
 
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
         return _split_by(np.ones(usage.node.shape), usage)
 
 
 class Adaptive:
-    """The DUAC paper's Adaptive: PRBs in proportion to each SLA's probability σ."""
+    """The DUAC paper's Adaptive (section 5.4): PRBs in proportion to each SLA's probability σ."""
 
     def claim(self, usage: Usage, attainment: Attainment) -> Claims:
         return _split_by(attainment.objectives.probability.max(axis=0), usage)

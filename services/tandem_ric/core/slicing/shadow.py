@@ -1,7 +1,9 @@
-"""Whether a slicer trails the priority rule, judged without letting the rule decide.
+"""A counterfactual estimate of whether the priority rule would miss fewer windows than a slicer.
 
 The rule is credited with a window if its quotas would have covered the SLA's need, unless the
-slicer gave the slice at least as many PRBs and still missed.
+slicer gave the slice at least as many PRBs and still missed. For each of the two, an SLA's excess
+misses are e ← (1 − 1/300)·e + σ − met after every judged window. The slicer trails in a cell and
+direction when its Σ max(e, 0) is more than 10 above the rule's.
 """
 
 import numpy as np
@@ -10,59 +12,72 @@ from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 from tandem_ric.core.sla.attainment import Attainment
 from tandem_ric.core.sla.objectives import Objectives
 from tandem_ric.core.sla.windows import MET_COVERAGE
-from tandem_ric.core.slicing.quotas import serve_in_turn
+from tandem_ric.core.slicing.quotas import serve_by_rank
 from tandem_ric.core.slicing.rules import Claims, Guard, PriorityRule
 from tandem_ric.core.usage import Usage
 
-# An SLA's debt is the windows that it missed beyond what σ allows. Old ones fade over this many.
+# Chosen as five minutes of default windows, so that a slicer that trailed is tried again.
 _MEMORY_WINDOWS = 300
-# A slicer trails once a cell's debt is this far above the rule's, and until half of that is gone.
+# A slicer trails from this gap until it has halved. Chosen well above the few windows that chance
+# or an error in the estimate gives.
 _TOLERATED_WINDOWS = 10.0
+# The last axis of the sums of PRBs, and without `_NEEDED` that of the excess misses.
+_SLICER, _RULE, _NEEDED = range(3)
 
 
 @kernel
-def _settle_windows(
-    windows: tuple[Bools, Bools, Floats, Floats], prbs: Floats, debt: Floats, guard: Ints
+def _count_windows(
+    closed: Bools,
+    judged: Bools,
+    coverage: Floats,
+    probability: Floats,
+    prbs: Floats,
+    excess_misses: Floats,
+    guard: Ints,
 ) -> Floats:
-    """Book the windows that ended, and return each cell's debt less the rule's, shape (2, C)."""
-    closed, judged, coverage, probability = windows
+    """Count the windows that ended. Return the slicer's excess misses less the rule's, (2, C)."""
     gap = np.zeros(guard.shape)
     for m, d, c, s in np.ndindex(closed.shape):
         at = m, d, c, s
         if judged[at]:
-            needed, own, ruled = prbs[at]
+            own, by_rule, needed = prbs[at][_SLICER], prbs[at][_RULE], prbs[at][_NEEDED]
             met = rule_met = coverage[at] >= MET_COVERAGE
             if not guard[d, c]:
-                rule_met = ruled >= needed and (met or own < ruled)
-            debt[at] *= 1 - 1 / _MEMORY_WINDOWS
-            debt[at][0] += probability[at] - met
-            debt[at][1] += probability[at] - rule_met
+                rule_met = by_rule >= needed and (met or own < by_rule)
+            excess_misses[at] *= 1 - 1 / _MEMORY_WINDOWS
+            excess_misses[at][_SLICER] += probability[at] - met
+            excess_misses[at][_RULE] += probability[at] - rule_met
         if closed[at]:
             prbs[at] = 0
-        gap[d, c] += max(debt[at][0], 0.0) - max(debt[at][1], 0.0)
+        gap[d, c] += max(excess_misses[at][_SLICER], 0.0) - max(excess_misses[at][_RULE], 0.0)
     return gap
 
 
 @kernel
 def _add_tick(
-    needs: tuple[Bools, Floats, Floats],
-    own: tuple[Floats, Floats],
-    rule: tuple[Floats, Floats, Floats],
+    has_sla: Bools,
+    sla_prbs: Floats,
+    need_prbs: Floats,
+    claim_prbs: Floats,
+    rank: Floats,
+    rule_factor: Floats,
+    rule_rank: Floats,
+    capacity: Floats,
     prbs: Floats,
 ) -> None:
     """Add the PRBs that each SLA needs, that the slicer gives it, and that the rule would."""
-    (has_sla, sla_prbs, need_prbs), (factor, rule_rank, capacity) = needs, rule
-    asks = factor * np.maximum(sla_prbs[0], sla_prbs[1])
-    given, ruled = serve_in_turn(own[0], own[1], capacity), serve_in_turn(asks, rule_rank, capacity)
+    asks = rule_factor * np.maximum(sla_prbs[0], sla_prbs[1])
+    given = serve_by_rank(claim_prbs, rank, capacity)
+    by_rule = serve_by_rank(asks, rule_rank, capacity)
     for m, d, c, s in np.ndindex(has_sla.shape):
         if has_sla[m, d, c, s]:
-            prbs[m, d, c, s, 0] += min(sla_prbs[m, d, c, s], need_prbs[d, c, s])
-            prbs[m, d, c, s, 1] += given[d, c, s]
-            prbs[m, d, c, s, 2] += ruled[d, c, s]
+            prbs[m, d, c, s, _NEEDED] += min(sla_prbs[m, d, c, s], need_prbs[d, c, s])
+            prbs[m, d, c, s, _SLICER] += given[d, c, s]
+            prbs[m, d, c, s, _RULE] += by_rule[d, c, s]
 
 
 class ShadowBaseline:
-    """The score between a slicer and a rule, for as long as one set of objectives stands."""
+    """The comparison of a slicer with the priority rule, under one set of objectives."""
 
     def __init__(
         self,
@@ -71,7 +86,7 @@ class ShadowBaseline:
         capacity: Ints,
         earlier: ShadowBaseline | None,
     ) -> None:
-        """Go on from an `earlier` score for every SLA that has not changed since."""
+        """Go on from an `earlier` comparison for every SLA that has not changed since."""
         self.objectives = objectives
         self._rule = (
             1 + np.broadcast_to(rule.margin, objectives.max_prbs.shape),
@@ -80,27 +95,22 @@ class ShadowBaseline:
         )
         self._trailing: Ints = np.zeros_like(capacity)
         self._guard: Ints = np.zeros_like(capacity)
-        self._prbs, self._debt = (np.zeros((*objectives.sla.shape, n)) for n in (3, 2))
+        self._prbs, self._excess = (np.zeros((*objectives.sla.shape, n)) for n in (3, 2))
         if earlier:
             kept = objectives.has_sla & (objectives.sla == earlier.objectives.sla)
-            self._prbs[kept], self._debt[kept] = earlier._prbs[kept], earlier._debt[kept]
+            self._prbs[kept], self._excess[kept] = earlier._prbs[kept], earlier._excess[kept]
             self._trailing, self._guard = earlier._trailing * kept.any(axis=(0, 3)), earlier._guard
 
     def observe(self, usage: Usage, attainment: Attainment, claims: Claims) -> Ints:
         """Take a tick and the slicer's claims for the next. Return that tick's `Guard` (2, C)."""
-        objectives = self.objectives
+        objectives, target = self.objectives, self.objectives.probability
         if attainment.any_closed:
-            windows = (
-                attainment.closed,
-                attainment.judged,
-                attainment.coverage,
-                objectives.probability,
-            )
-            gap = _settle_windows(windows, self._prbs, self._debt, self._guard)
+            windows = attainment.closed, attainment.judged, attainment.coverage
+            gap = _count_windows(*windows, target, self._prbs, self._excess, self._guard)
             is_trailing = gap > np.where(self._trailing, 0.5, 1) * _TOLERATED_WINDOWS
             self._trailing = is_trailing * Guard.TRAILING_ON_SLAS.value
         asked = claims.guard
         self._guard = self._trailing if asked is None else np.where(asked, asked, self._trailing)
         needs = objectives.has_sla, attainment.need_prbs, usage.need_prbs
-        _add_tick(needs, (claims.prbs, claims.rank), self._rule, self._prbs)
+        _add_tick(*needs, claims.prbs, claims.rank, *self._rule, self._prbs)
         return self._guard
