@@ -1,4 +1,4 @@
-"""Race OLAS against MABWiser and Vowpal Wabbit, and measure what it costs.
+"""Compare OLAS with MABWiser and Vowpal Wabbit, and measure what it costs.
 
     python benchmarks/signals.py --traces raca-5g.zip [--quick] [--only loop]
 
@@ -14,20 +14,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from signal_learners.closed_loop import LoopSetup
+from signal_learners.closed_loop_tables import ClosedLoopBenchmark
+from signal_learners.scenario_one import ScenarioOneBenchmark
 from threadpoolctl import threadpool_limits
 
 from tandem_ric.cli.options import read_traces
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.rounds import SignalSpace
-from tandem_ric.core.slicing.rules import PriorityRule
+from tandem_ric.lab.experiment import Candidate, Experiment
 from tandem_ric.lab.output import markdown_table
-from tandem_ric.lab.results import of_this_version
-from tandem_ric.lab.signals.loop import Course
-from tandem_ric.lab.signals.paper import ScenarioOne, play
-from tandem_ric.lab.signals.race_loop import RaceLoop
-from tandem_ric.lab.signals.race_one import RaceOne
-from tandem_ric.lab.simulation import Simulation
-from tandem_ric.scenario.world import World
+from tandem_ric.lab.results import versioned_folder
+from tandem_ric.lab.signals.paper import ScenarioOne, run_bandit
 from tandem_ric.traces import Trace
 
 PARTS = ("scenario-one", "loop", "costs")
@@ -48,9 +46,9 @@ def clock(owner: object, method: str) -> list[float]:
 
 
 def loop_costs(traces: Sequence[Trace], cells: int, rounds: int) -> list[tuple[str, str]]:
-    course = Course(traces, range(cells), load=1.0)
-    learner, world = Olas(course.space), World(course.scenario, traces, seed=0, ticks=1000)
-    simulation = Simulation(world, learner, PriorityRule())
+    setup = LoopSetup(traces, range(cells), load=1.0)
+    learner, experiment = Olas(setup.space), Experiment(setup.scenario, traces, seed=0, ticks=1000)
+    simulation = experiment.start(Candidate(make_learner=lambda *_: learner))
     simulation.run(200)
     observe = clock(simulation.controller.aggregator, "observe")
     propose, learn = clock(learner, "propose"), clock(learner, "learn")
@@ -68,9 +66,9 @@ def loop_costs(traces: Sequence[Trace], cells: int, rounds: int) -> list[tuple[s
 def large_problem_costs(rounds: int) -> list[tuple[str, str]]:
     scenario = ScenarioOne([0], resources=16, levels=32)
     learner = Olas(scenario.space)
-    play(scenario, learner, 2)
+    run_bandit(scenario, learner, 2)
     propose, learn = clock(learner, "propose"), clock(learner, "learn")
-    play(scenario, learner, rounds)
+    run_bandit(scenario, learner, rounds)
     return [
         (f"{name} at K = 16, Q = 32: median, longest", f"{np.median(ms):.0f} ms, {ms.max():.0f} ms")
         for name, ms in (("A choice", 1e3 * np.array(propose)), ("Learning", 1e3 * np.array(learn)))
@@ -82,8 +80,8 @@ def memory_costs(traces: Sequence[Trace], rounds: int) -> list[tuple[str, str]]:
     learner = Olas(space)
     region = learner.propose(np.ones(space, dtype=bool)).region
     region_arrays = region.centre, region.shape, region.by_level, region.by_load, region.loads
-    world = World(Course(traces, [0], load=1.0).scenario, traces, seed=0, ticks=1000)
-    simulation, held_kb = Simulation(world, learner, PriorityRule()), []
+    experiment = Experiment(LoopSetup(traces, [0], load=1.0).scenario, traces, seed=0, ticks=1000)
+    simulation, held_kb = experiment.start(Candidate(make_learner=lambda *_: learner)), []
     tracemalloc.start()
     for more_rounds in (rounds, 4 * rounds):
         simulation.run(10 * more_rounds)
@@ -105,21 +103,24 @@ def main() -> None:
     options = parser.parse_args()
     threadpool_limits(1)  # idle BLAS threads spin, and would count as processor time
     parts, quick = options.only or PARTS, options.quick
-    folder = of_this_version(options.out) / ("quick" if quick else "full")
+    folder = versioned_folder(options.out) / ("quick" if quick else "full")
     trace_set = read_traces(options.traces, seed=0)
     traces, rounds = trace_set.traces, 40 if quick else 500
 
     if "scenario-one" in parts:
         seeds, tuning_seeds = (6, 3) if quick else (200, 24)
         print(f"Scenario I: regret after {rounds} rounds, {seeds} seeds\n")
-        print(RaceOne(folder / "scenario-one", seeds, tuning_seeds, rounds).table(), flush=True)
+        print(
+            ScenarioOneBenchmark(folder / "scenario-one", seeds, tuning_seeds, rounds).table(),
+            flush=True,
+        )
     if "loop" in parts:
         seeds, copies = (4, 4) if quick else (20, 15)
         source = re.sub(r"\W+", "-", trace_set.source).strip("-")
-        race = RaceLoop(folder / f"loop-{source}", traces, seeds, rounds, copies)
+        benchmark = ClosedLoopBenchmark(folder / f"loop-{source}", traces, seeds, rounds, copies)
         print(f"The loop on {trace_set.source}: {rounds} rounds, {seeds} seeds\n")
-        print(race.gain_table(), flush=True)
-        print(race.regret_table(), flush=True)
+        print(benchmark.gain_table(), flush=True)
+        print(benchmark.regret_table(), flush=True)
     if "costs" in parts:
         rows = [*loop_costs(traces, 1, rounds), *loop_costs(traces, 100, rounds // 5)]
         rows += large_problem_costs(rounds // 10) + memory_costs(traces, max(rounds // 5, 70))

@@ -14,8 +14,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from slicing_capacity import capacity_table, race_libraries, race_own
-from slicing_runs import (
+from slicers.capacity_table import capacity_table, measure_libraries, measure_own
+from slicers.measures import GuardShare
+from slicers.runs import (
     BURSTY,
     FIVE,
     TUNING_SEED,
@@ -24,19 +25,22 @@ from slicing_runs import (
     Benchmark,
     describe,
 )
+from slicers.tuning import best_uniform_rule
 from threadpoolctl import threadpool_limits
 
 from tandem_ric.cli.options import read_traces
+from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.slicing.duac import Duac
 from tandem_ric.core.slicing.guard import guarded_duac
 from tandem_ric.core.slicing.rules import NoRic, PriorityRule
 from tandem_ric.errors import InputError
+from tandem_ric.lab.experiment import Experiment
 from tandem_ric.lab.output import markdown_table
-from tandem_ric.lab.slicing.evaluation import Trial
-from tandem_ric.lab.slicing.learner import Learner
-from tandem_ric.lab.slicing.scenarios import random_scenario
-from tandem_ric.lab.slicing.training import Course, Trainer
-from tandem_ric.lab.slicing.tuning import best_uniform_rule
+from tandem_ric.lab.slicing.evaluation import evaluate_slicer
+from tandem_ric.lab.slicing.scenarios import random_scenario, with_cells
+from tandem_ric.lab.slicing.training.config import TrainingConfig
+from tandem_ric.lab.slicing.training.learner import Learner
+from tandem_ric.lab.slicing.training.trainer import Trainer
 from tandem_ric.lab.statistics import estimate, estimate_ratio
 
 BURSTY_LOADS = (2.0, 3.0, 4.0)
@@ -45,12 +49,12 @@ BURSTY_LOADS = (2.0, 3.0, 4.0)
 def bursty_table(bench):
     def test(load, seed):
         # A few cells have most of the shortfall, so it takes many to measure it.
-        return replace(bench.test(BURSTY.at_load(load), seed), cells=4 * bench.cells)
+        return bench.test(BURSTY.at_load(load), seed, cells=4 * bench.cells)
 
     rows = []
     for load in BURSTY_LOADS:
-        trial = bench.tuning(BURSTY.at_load(load))
-        rule = bench.rule(f"bursty-{load}", bench.tune_for_shortfall, trial)
+        experiment = bench.tuning(BURSTY.at_load(load))
+        rule = bench.rule(f"bursty-{load}", bench.tune_for_shortfall, experiment)
         methods = {
             "No RIC": lambda _: NoRic(),
             "Tuned rule": lambda _, rule=rule: rule,
@@ -60,7 +64,7 @@ def bursty_table(bench):
         }
 
         def shortfall(make, seed, load=load):
-            return test(load, seed).run(make(seed)).shortfall
+            return evaluate_slicer(test(load, seed), make(seed)).shortfall
 
         found = {
             name: bench.per_seed(f"bursty-{load}-{name}", functools.partial(shortfall, make))
@@ -74,18 +78,28 @@ def bursty_table(bench):
 
 
 def random_table(bench):
-    def trial(seed, traces):
+    def experiment(seed, traces):
         scenario = random_scenario(np.random.default_rng([seed, 0, 1]))
-        return Trial(scenario, traces, seed, max(1, bench.cells // 10), 2 * bench.ticks)
+        scenario = with_cells(scenario, max(1, bench.cells // 10))
+        return Experiment(scenario, traces, seed, 2 * bench.ticks)
 
     def tune():
-        trials = [trial(TUNING_SEED + i, bench.tuning_traces) for i in range(bench.scenarios // 5)]
-        shorter = [replace(t, ticks=t.ticks // 4) for t in trials]
-        return best_uniform_rule(lambda rule: -sum(t.run(rule).shortfall for t in shorter))
+        experiments = [
+            experiment(TUNING_SEED + i, bench.tuning_traces) for i in range(bench.scenarios // 5)
+        ]
+        shorter = [replace(t, ticks=t.ticks // 4) for t in experiments]
+        return best_uniform_rule(
+            lambda rule: -sum(evaluate_slicer(t, rule).shortfall for t in shorter)
+        )
+
+    def outcome(make, seed):
+        guard = GuardShare()
+        return evaluate_slicer(
+            experiment(seed, bench.test_traces), make(), guard
+        ).shortfall, guard.share
 
     def outcomes(make):
-        runs = (trial(seed, bench.test_traces).run(make()) for seed in range(bench.scenarios))
-        return [(run.shortfall, run.guard_share) for run in runs]
+        return [outcome(make, seed) for seed in range(bench.scenarios)]
 
     tuned = bench.rule("random", tune)
     methods = {
@@ -96,7 +110,7 @@ def random_table(bench):
         "Tuned rule": lambda: tuned,
         "No RIC": NoRic,
     }
-    found = {n: np.array(bench.kept(f"random-{n}", outcomes, m)).T for n, m in methods.items()}
+    found = {n: np.array(bench.cached(f"random-{n}", outcomes, m)).T for n, m in methods.items()}
     ours, guard_share = next(iter(found.values()))
     rows = [
         (name, f"{estimate(theirs):.3f}", f"{estimate(theirs - ours):+.3f}",
@@ -112,8 +126,11 @@ def random_table(bench):
 
 def signals_table(bench):
     def change(scenario, seed):
-        trial = replace(bench.test(scenario, seed), cells=bench.cells // 4, ticks=2 * bench.ticks)
-        on, off = (trial.run(Duac(bench.shipped), signals).attained for signals in ("olas", "off"))
+        experiment = bench.test(scenario, seed, cells=bench.cells // 4, ticks=2 * bench.ticks)
+        on, off = (
+            evaluate_slicer(experiment, Duac(bench.shipped), make_learner=LEARNERS[name]).attained
+            for name in ("olas", "off")
+        )
         return (on - off).tolist()
 
     rows = []
@@ -136,7 +153,8 @@ TABLES = {
 
 def run(traces, settings, job):
     threadpool_limits(1)  # idle BLAS threads spin, and would use up a learner's CPU time
-    Trainer(Course(traces.traces), seed=0).episode(0)  # compiles kernels, on no learner's time
+    # Compiles the kernels, on no learner's time.
+    Trainer(TrainingConfig(), traces.traces, seed=0).train_episode(0)
     return job(Benchmark(traces, *settings))
 
 
@@ -144,11 +162,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--traces", type=Path, help="without it, traffic is synthetic")
     parser.add_argument("--out", type=Path, default=Path("results/benchmarks/slicing"))
-    parser.add_argument("--seconds", type=float, help="CPU time per training run (180; quick: 1)")
+    parser.add_argument("--seconds", type=float, help="CPU time per training (180; quick: 0.5)")
     parser.add_argument("--only", choices=TABLES, nargs="+", default=list(TABLES))
     parser.add_argument("--quick", action="store_true", help="check that it runs; not a result")
     args = parser.parse_args()
-    seconds = args.seconds or (1 if args.quick else 180)
+    seconds = args.seconds or (0.5 if args.quick else 180)
     try:
         traces = read_traces(args.traces, seed=0)
         print(f"# Slicing on {traces.source} traces, {seconds:g} s of CPU per training run\n")
@@ -156,8 +174,8 @@ def main():
         tables = [TABLES[name] for name in dict.fromkeys(args.only)]
         with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
             if capacity_table in tables:
-                # Its races take most of the time, so each gets a core. The table reads them back.
-                list(pool.map(work, (race_own, race_libraries)))
+                # Its halves take most of the time, so each gets a core. The table reads them back.
+                list(pool.map(work, (measure_own, measure_libraries)))
             for table in pool.map(work, tables):
                 print(table, flush=True)
     except InputError as error:

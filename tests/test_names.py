@@ -208,7 +208,7 @@ def test_a_models_tensors_features_and_action():
 
 
 def test_a_checkpoints_keys():
-    keys = named("lab.slicing.learner:Learner")().state_dict()
+    keys = named("lab.slicing.training.learner:Learner")().state_dict()
 
     def layers(network, count):
         return {f"{network}.{2 * n}.{kind}" for n in range(count) for kind in ("weight", "bias")}

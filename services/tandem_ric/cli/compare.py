@@ -1,4 +1,4 @@
-"""`tandem compare`: controllers raced on the same traffic."""
+"""`tandem compare`: controllers compared on the same traffic."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,10 +39,10 @@ def compare(
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Race controllers on the same traffic, and write a report.
+    """Compare controllers on the same traffic, and write a report.
 
     Every combination of --signals, --slicer and --oracle runs, and gains are over the last. With
-    none of them, the slicers race if the scenario has SLAs, and the signal learners if not, and
+    none of them, slicers are compared if the scenario has SLAs, and signal learners if not, and
     the last is `none`: no RIC.
     """
     options.require_extra("lab")

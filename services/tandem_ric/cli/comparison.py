@@ -1,4 +1,4 @@
-"""What `tandem compare` does: check, race, write and tell."""
+"""What `tandem compare` does: check its arguments, run the candidates and write the report."""
 
 import hashlib
 import itertools
@@ -24,26 +24,29 @@ from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
 from tandem_ric.folders import make_folder, new_numbered_folder
 from tandem_ric.lab.compare.findings import Findings
-from tandem_ric.lab.compare.race import Contender, Course, Outcome, race
 from tandem_ric.lab.compare.report import write_report
+from tandem_ric.lab.compare.runs import Comparison, Measurements, run_candidate
 from tandem_ric.lab.compare.tables import tabulate
+from tandem_ric.lab.experiment import Candidate
 from tandem_ric.scenario.spec import MAX_LOAD, load_scenario
 from tandem_ric.traces import Trace
 
-Lineup = Mapping[str, Sequence[str]]  # the names given to --signals, --slicer and --oracle
+Selection = Mapping[str, Sequence[str]]  # the names given to --signals, --slicer and --oracle
 
-_DEFAULTS: Lineup = {"signals": ["olas"], "slicer": ["duac"], "oracle": ["built-in"]}
-_SLICER_RACE: Lineup = {"slicer": ["duac", "even", "adaptive", "priority", NO_RIC]}
-_SIGNAL_RACE: Lineup = {"signals": ["olas", "ucb", "random", "off"]}
-# Times the scenario's load.
+_DEFAULTS: Selection = {"signals": ["olas"], "slicer": ["duac"], "oracle": ["built-in"]}
+_DEFAULT_SLICERS: Selection = {"slicer": ["duac", "even", "adaptive", "priority", NO_RIC]}
+_DEFAULT_LEARNERS: Selection = {"signals": ["olas", "ucb", "random", "off"]}
+# Factors on the scenario's load. Chosen closest around 1, where the SLA capacity is expected.
 _SWEEP = (0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.4)
 _RESULTS = Path("results")
 
 
 @dataclass(frozen=True)
 class Request:
+    """The arguments of `tandem compare`, but for those about its output."""
+
     scenario: str
-    lineup: Lineup
+    selection: Selection
     traces: Path | None
     load: float | None
     sweep: str | None
@@ -52,10 +55,10 @@ class Request:
     model: Path | None
     columns: list[str]
 
-    def command(self, lineup: Lineup, sweep: Sequence[float]) -> str:
+    def command(self, selection: Selection, sweep: Sequence[float]) -> str:
         """Return the command that repeats this one, with its defaults spelled out."""
         flags = {
-            **{flag: ",".join(names) for flag, names in lineup.items()},
+            **{flag: ",".join(names) for flag, names in selection.items()},
             "traces": self.traces,
             "load": self.load,
             "sweep": ",".join(map(str, sweep)) or "none",
@@ -69,7 +72,7 @@ class Request:
         return shlex.join(["tandem", "compare", self.scenario, *words])
 
 
-def _given(flags: Lineup) -> Lineup:
+def _given(flags: Selection) -> Selection:
     return {
         flag: list(dict.fromkeys(name.strip() for name in ",".join(names).split(",")))
         for flag, names in flags.items()
@@ -77,41 +80,40 @@ def _given(flags: Lineup) -> Lineup:
     }
 
 
-def _lineup(given: Lineup, has_slas: bool) -> Lineup:
-    return {**_DEFAULTS, **(given or (_SLICER_RACE if has_slas else _SIGNAL_RACE))}
+def _selection(given: Selection, has_slas: bool) -> Selection:
+    return {**_DEFAULTS, **(given or (_DEFAULT_SLICERS if has_slas else _DEFAULT_LEARNERS))}
 
 
-def _short(name: str, rivals: Sequence[str]) -> str:
+def _short(name: str, names: Sequence[str]) -> str:
     """Leave out the module of a user's object, where the object's name is enough."""
     own = name.rpartition(":")[2]
-    return own if sum(own == rival.rpartition(":")[2] for rival in rivals) == 1 else name
+    return own if sum(own == other.rpartition(":")[2] for other in names) == 1 else name
 
 
-def _contenders(lineup: Lineup, given: Lineup, model: Model) -> list[Contender]:
-    """Name each combination by the choices that set it apart. No RIC ends a default race."""
-    varies = [len(names) > 1 for names in lineup.values()]
+def _candidates(selection: Selection, given: Selection, model: Model) -> dict[str, Candidate]:
+    """Name each combination by the choices that set it apart. By default, no RIC comes last."""
+    varies = [len(names) > 1 for names in selection.values()]
     shown = varies if any(varies) else [True, True, False]
 
     def label(*chosen: str) -> str:
         return " + ".join(
-            itertools.compress(map(_short, chosen, lineup.values(), strict=True), shown)
+            itertools.compress(map(_short, chosen, selection.values(), strict=True), shown)
         )
 
     entries = {}
-    for signals, slicer, oracle in itertools.product(*lineup.values()):
+    for signals, slicer, oracle in itertools.product(*selection.values()):
         sent = signals if slicer != NO_RIC or "signals" in given else signals_beside(slicer)
         entries[label(sent, slicer, oracle)] = sent, slicer, oracle
     if not given:
         entries.setdefault(NO_RIC, (signals_beside(NO_RIC), NO_RIC, "built-in"))
-    return [
-        Contender(
-            name,
-            choices.learner_named(signals),
-            partial(choices.slicer_named(slicer), model),
-            choices.oracle_named(oracle),
+    return {
+        name: Candidate(
+            make_learner=choices.learner_named(signals),
+            make_slicer=partial(choices.slicer_named(slicer), model),
+            oracle=choices.oracle_named(oracle),
         )
         for name, (signals, slicer, oracle) in entries.items()
-    ]
+    }
 
 
 def _loads_around(load: float) -> list[float]:
@@ -141,11 +143,16 @@ def _digest(traces: Sequence[Trace]) -> str:
     return digest.hexdigest()
 
 
-def _race_all(course: Course, contenders: list[Contender]) -> dict[str, Outcome]:
+def _run_all(
+    comparison: Comparison, candidates: Mapping[str, Candidate]
+) -> dict[str, Measurements]:
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task("racing", total=course.ticks * len(contenders))
-        return {c.name: race(course, c, lambda: progress.advance(task)) for c in contenders}
+        task = progress.add_task("running", total=comparison.ticks * len(candidates))
+        return {
+            name: run_candidate(comparison, candidate, lambda _: progress.advance(task))
+            for name, candidate in candidates.items()
+        }
 
 
 def _print_summary(findings: Findings) -> None:
@@ -160,23 +167,23 @@ def _print_summary(findings: Findings) -> None:
 def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
     scenario = load_scenario(request.scenario).at_load(request.load)
     has_slas = any(spec.slas for spec in scenario.slices)
-    lineup = _lineup(given := _given(request.lineup), has_slas)
+    selection = _selection(given := _given(request.selection), has_slas)
     usual_sweep = _loads_around(scenario.load or 1) if has_slas else []
     sweep = usual_sweep if request.sweep is None else _loads(request.sweep)
-    contenders = _contenders(lineup, given, choices.model_at(request.model))
+    candidates = _candidates(selection, given, choices.model_at(request.model))
     logs = read_traces(request.traces, request.seeds.start, request.columns)
-    course = Course(scenario, logs.traces, request.seeds, request.ticks, sweep)
+    comparison = Comparison(scenario, logs.traces, request.seeds, request.ticks, sweep)
     make_folder(out or _RESULTS)
     if out and any(out.iterdir()):
         raise InputError(f"--out {out} is not empty, and nothing in it will be overwritten")
 
-    findings = Findings(tabulate(course, _race_all(course, contenders)))
+    findings = Findings(tabulate(comparison, _run_all(comparison, candidates)))
     # To spell out the default signals would give them to no RIC too.
-    has_no_ric = not given or NO_RIC in lineup["slicer"]
+    has_no_ric = not given or NO_RIC in selection["slicer"]
     settings: dict[str, Any] = {
-        "command": request.command(given if has_no_ric else lineup, sweep),
+        "command": request.command(given if has_no_ric else selection, sweep),
         "version": version("tandem-ric"),
-        **lineup,
+        **selection,
         "traces": logs.source,
         "traces_sha256": _digest(logs.traces),
         "seeds": list(request.seeds),
@@ -187,8 +194,8 @@ def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
     with Console(stderr=True).status("drawing"):
         report = write_report(out or new_numbered_folder(_RESULTS, "compare"), findings, settings)
     if as_json:
-        standings = [standing.plain() for standing in findings.standings()]
-        results = {"report": str(report), "traces": logs.source, "controllers": standings}
+        rows = [result.as_json() for result in findings.results()]
+        results = {"report": str(report), "traces": logs.source, "controllers": rows}
         typer.echo(json.dumps(results, allow_nan=False))
     else:
         typer.echo(f"{scenario.name}, traces: {logs.source}; ± gives a 95% interval over seeds")

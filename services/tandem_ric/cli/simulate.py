@@ -24,37 +24,32 @@ def simulate(
     """Run the loop in one process, as fast as it goes and the same every time."""
     from dataclasses import asdict
 
-    import numpy as np
     from rich.console import Console
-    from rich.progress import track
+    from rich.progress import Progress
 
     from tandem_ric.cli.choices import learner_named, model_at, oracle_named, slicer_named
     from tandem_ric.cli.results import heading, print_results
     from tandem_ric.core.control.summary import summarise
-    from tandem_ric.core.signals.rounds import signal_space
     from tandem_ric.interfaces.recording import recorded
-    from tandem_ric.lab.simulation import Simulation
+    from tandem_ric.lab.experiment import Candidate, Experiment
     from tandem_ric.scenario.spec import load_scenario
-    from tandem_ric.scenario.world import World
 
     signals = options.signals_beside(slicer, signals)
     make_learner, make_slicer = learner_named(signals), slicer_named(slicer)
     spec, rule = load_scenario(scenario).at_load(load), oracle_named(oracle)
     actor, logs = model_at(model), options.read_traces(traces, seed, columns)
-    world = World(spec, logs.traces, seed, ticks)
-    world.check_slas()
-    learner = make_learner(signal_space(world.node), np.random.default_rng(seed))
-    simulation = Simulation(world, learner, make_slicer(actor), rule)
+    candidate = Candidate(lambda: make_slicer(actor), make_learner, rule)
+    simulation = Experiment(spec, logs.traces, seed, ticks).start(candidate)
+    simulation.world.check_slas()
 
-    facts, console = world.facts(logs.source), Console(stderr=True)
+    facts, console = simulation.world.facts(logs.source), Console(stderr=True)
     if not as_json:
         Console().print(heading(facts))
-    hidden = not console.is_terminal
-    with recorded(simulation.controller, record) as recording:
-        for _ in track(range(ticks), "simulating", console=console, transient=True, disable=hidden):
-            simulation.tick()
-            if recording:
-                recording.after_tick()
+    progress = Progress(console=console, transient=True, disable=not console.is_terminal)
+    with recorded(simulation.controller, record) as recording, progress:
+        task = progress.add_task("simulating", total=ticks)
+        observers = [lambda _: recording.after_tick()] if recording else []
+        simulation.run(ticks, *observers, lambda _: progress.advance(task))
     if recording:
         typer.echo(f"recorded in {recording.folder}", err=True)
     settings = {"signals": signals, "slicer": slicer, "seed": seed}

@@ -39,11 +39,11 @@ def train(
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
-    from tandem_ric.lab.slicing.job import Job, Request
+    from tandem_ric.lab.slicing.training.job import Request, TrainingJob
 
     request = Request(scenario, traces, episodes, seed, start, utility or (), columns or ())
     trace_set = read_traces(traces, seed, columns)
-    job = Job(request, trace_set, out)
+    job = TrainingJob(request, trace_set, out)
     console, trainer = Console(stderr=True, markup=False, highlight=False), job.trainer
     resumed = f", resuming after episode {trainer.episodes}" if trainer.episodes else ""
     console.print(f"Training on {trace_set.source} traces{resumed}", soft_wrap=True)
@@ -63,8 +63,8 @@ def train(
             raise typer.Exit(130) from None
 
     shortfall = evaluation["mean_shortfall"]
-    judged_on = "held-out traces" if evaluation["held_out_traces"] else "the traces it trained on"
+    tested_on = "held-out traces" if evaluation["held_out_traces"] else "the traces it trained on"
     typer.echo(
-        f"Wrote {out}. Mean SLA shortfall on {judged_on}: {shortfall['model']:.3f}, "
+        f"Wrote {out}. Mean SLA shortfall on {tested_on}: {shortfall['model']:.3f}, "
         f"against {shortfall['priority_rule']:.3f} for the priority rule."
     )

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 
-def of_this_version(folder: Path) -> Path:
+def versioned_folder(folder: Path) -> Path:
     """Return where results are kept, so that an upgrade does not resume from older ones."""
     return folder / version("tandem-ric")
 
 
-def remembered(path: Path, compute: Callable[[], Any]) -> Any:
+def cached_json(path: Path, compute: Callable[[], Any]) -> Any:
     """Return the JSON at `path`, computing and saving it first if it is not there."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)

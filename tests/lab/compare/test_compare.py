@@ -47,6 +47,8 @@ def table(folder, name):
 
 
 class Page(HTMLParser):
+    """The tags, links and text of an HTML file."""
+
     def __init__(self, path):
         super().__init__()
         self.tags, self.links, self.words = set(), [], []
@@ -77,7 +79,7 @@ def out(scenario):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    """Drawing takes longer than racing."""
+    """Drawing takes longer than the runs."""
     monkeypatch.setattr("tandem_ric.lab.compare.report._body", lambda *_: ())
 
 
@@ -150,7 +152,7 @@ def test_the_saved_command_repeats_the_data_beside_earlier_results(out, tmp_path
 
 
 @pytest.mark.usefixtures("no_figures")
-def test_a_users_own_controller_is_raced(tmp_path, monkeypatch):
+def test_a_users_own_controller_is_compared(tmp_path, monkeypatch):
     (tmp_path / "own_oracle.py").write_text(OWN_ORACLE)
     monkeypatch.syspath_prepend(tmp_path)
 

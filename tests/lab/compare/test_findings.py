@@ -35,9 +35,9 @@ def test_a_steady_gain_shows_although_seeds_differ_far_more():
 
 
 def test_one_seed_has_no_interval():
-    standing = findings({"a": [3.0]}).standings()[0].plain()
+    result = findings({"a": [3.0]}).results()[0].as_json()
 
-    assert (standing["mean_utility"], standing["utility_margin"]) == (3.0, None)
+    assert (result["mean_utility"], result["utility_margin"]) == (3.0, None)
 
 
 @pytest.mark.parametrize(

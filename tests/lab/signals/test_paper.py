@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tandem_ric.core.signals.registry import LEARNERS
-from tandem_ric.lab.signals.paper import ScenarioOne, play
+from tandem_ric.lab.signals.paper import ScenarioOne, run_bandit
 from tandem_ric.lab.signals.traced import TracedScenario, Variant, fair_utility
 from tandem_ric.lab.statistics import estimate_ratio
 from tandem_ric.traces import Trace
@@ -10,7 +10,7 @@ from tandem_ric.traces import Trace
 
 def regret(name, scenario, rounds=100):
     learner = LEARNERS[name](scenario.space, np.random.default_rng(0))
-    return scenario.regret(play(scenario, learner, rounds))[-1]
+    return scenario.regret(run_bandit(scenario, learner, rounds))[-1]
 
 
 def test_ranges_halve_the_regret_and_scores_alone_halve_randoms():
@@ -31,7 +31,7 @@ def test_olas_gives_up_ranges_that_point_to_the_worst_levels():
     scenario = ScenarioOne(range(8), noise=0.1)
     scenario.midpoints = 1 - scenario.midpoints
 
-    so_far = scenario.regret(play(scenario, LEARNERS["olas"](scenario.space, None), 150))
+    so_far = scenario.regret(run_bandit(scenario, LEARNERS["olas"](scenario.space, None), 150))
 
     assert (so_far[-1] - so_far[-50]).mean() < 0.05 * 50
 

@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 import torch
 
-from tandem_ric.lab.slicing import utilities
-from tandem_ric.lab.slicing.distribution import ATOMS, MET, n_step_target, project
-from tandem_ric.lab.slicing.evaluation import discounted, highest_load
-from tandem_ric.lab.slicing.gradient import advantages
-from tandem_ric.lab.slicing.planner import can_meet
+from tandem_ric.lab.slicing.evaluation import discounted_returns
+from tandem_ric.lab.slicing.training import utilities
+from tandem_ric.lab.slicing.training.distribution import ATOMS, MET, n_step_target, project
+from tandem_ric.lab.slicing.training.gradient import advantages
 
 # Z is 0.5 in a tenth of windows, 1 in half and 2 in the rest.
 THREE_ATOMS, PROBS = torch.tensor([0.5, 1.0, 2.0]), torch.tensor([0.1, 0.5, 0.4])
@@ -55,8 +54,8 @@ def test_every_utility_still_rises_far_below_the_sla(name):
     assert EVERY_UTILITY[name](ATOMS, better, target) > EVERY_UTILITY[name](ATOMS, worse, target)
 
 
-def test_noise_is_credited_with_its_own_stretch_and_less_with_what_follows():
-    credit = advantages(torch.tensor([1.0, 2, 4, 8]), stretch=torch.tensor([0, 0, 1, 1]))
+def test_noise_is_credited_with_its_own_period_and_less_with_what_follows():
+    credit = advantages(torch.tensor([1.0, 2, 4, 8]), torch.tensor([0, 0, 1, 1]), gae_lambda=0.8)
 
     assert credit.tolist() == pytest.approx([3 + 0.8 * 4 + 0.64 * 8] * 2 + [12] * 2)
 
@@ -65,17 +64,4 @@ def test_the_papers_return_is_a_rate():
     rates = np.ones(200)
     rates[1] = 0
 
-    assert discounted(rates)[:3] == pytest.approx([1 - 0.05 * 0.95, 0.95, 1])
-
-
-@pytest.mark.parametrize(("edge", "found"), [(0.31, 0.31), (0.9, 0.9), (1.7, 1.7), (-1, 0)])
-def test_the_search_finds_the_load_where_slack_ends(edge, found):
-    assert highest_load(lambda load: edge - load) == pytest.approx(found)
-
-
-@pytest.mark.parametrize(("target", "possible"), [([0.75, 0.75], True), ([0.8, 0.75], False)])
-def test_the_planner_shares_out_windows_that_fit_only_one_slice(target, possible):
-    subsets = np.array([[1, 0], [0, 1], [1, 1]], dtype=bool)
-    fits = np.array([[True, True, True], [True, True, False]])
-
-    assert can_meet(fits, subsets, np.array(target)) is possible
+    assert discounted_returns(rates)[:3] == pytest.approx([1 - 0.05 * 0.95, 0.95, 1])

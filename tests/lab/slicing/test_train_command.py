@@ -1,4 +1,5 @@
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,10 @@ from typer.testing import CliRunner
 from tandem_ric.cli.train import train
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
-from tandem_ric.lab.slicing import job, training
 from tandem_ric.lab.slicing.reproduce import reproduce
+from tandem_ric.lab.slicing.training import job
+from tandem_ric.lab.slicing.training.config import TrainingConfig
+from tandem_ric.lab.slicing.training.trainer import Trainer
 from tandem_ric.models import shipped_model
 from tandem_ric.traces import synthetic_traces
 
@@ -19,7 +22,9 @@ from tandem_ric.traces import synthetic_traces
 def run(tmp_path, monkeypatch):
     """The command, with small episodes and a short evaluation."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(training, "EPISODE_CELLS", 2)
+    for module in ("training.job", "reproduce"):
+        name = f"tandem_ric.lab.slicing.{module}.TrainingConfig"
+        monkeypatch.setattr(name, partial(TrainingConfig, n_envs=2))
     monkeypatch.setattr(job, "_TEST_RUNS", 1)
     monkeypatch.setattr(job, "_TEST_TICKS", 100)
     app = typer.Typer()
@@ -28,20 +33,20 @@ def run(tmp_path, monkeypatch):
 
 
 def test_an_interrupted_run_resumes_and_another_command_leaves_it_alone(run, tmp_path, monkeypatch):
-    play, played = training.Trainer.episode, []
+    train_episode, started = Trainer.train_episode, []
 
     def interrupted_once(trainer, progress):
-        played.append(trainer.episodes)
-        if played == [0, 1]:
+        started.append(trainer.episodes)
+        if started == [0, 1]:
             raise KeyboardInterrupt
-        return play(trainer, progress)
+        return train_episode(trainer, progress)
 
-    monkeypatch.setattr(training.Trainer, "episode", interrupted_once)
+    monkeypatch.setattr(Trainer, "train_episode", interrupted_once)
 
     assert run("five-slices --episodes 3").exit_code == 130
     assert "--episodes 3" in str(run("five-slices --episodes 4").exception)
     assert run("five-slices --episodes 3").exit_code == 0
-    assert played == [0, 1, 1, 2]
+    assert started == [0, 1, 1, 2]
     assert [path.name for path in tmp_path.iterdir()] == ["duac.safetensors"]
 
 
@@ -62,16 +67,16 @@ def interrupted(run, monkeypatch):
     Path("log.csv").write_text("time,dl_kbps\n" + "".join(f"{t},{t % 7}00\n" for t in range(60)))
     Path("start.safetensors").write_bytes(shipped_model())
     Path("mine.py").write_text("def odds(atoms, probs, target): return probs @ atoms.sqrt()")
-    play = training.Trainer.episode
+    train_episode = Trainer.train_episode
 
     def first_only(trainer, progress):
         if trainer.episodes:
             raise KeyboardInterrupt
-        return play(trainer, progress)
+        return train_episode(trainer, progress)
 
     def start(line):
         with monkeypatch.context() as patch:
-            patch.setattr(training.Trainer, "episode", first_only)
+            patch.setattr(Trainer, "train_episode", first_only)
             assert run(line).exit_code == 130
         return Path("duac.checkpoint").read_bytes()
 

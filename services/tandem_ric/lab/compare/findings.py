@@ -1,4 +1,4 @@
-"""What the tables say: means over seeds with their intervals, and each SLA capacity."""
+"""Statistics of a comparison: means over seeds with their intervals, and each SLA capacity."""
 
 import math
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from tandem_ric.quantities import percent
 _SLA = ("slice", "direction", "metric")
 
 
-class Promise(NamedTuple):
+class SlaTerms(NamedTuple):
     """An SLA at the scenario's own load. The threshold is the mean over seeds and cells."""
 
     slice: str
@@ -30,7 +30,7 @@ class Promise(NamedTuple):
 
 
 class Capacity(NamedTuple):
-    """Every SLA held up to the swept load `held`, and one failed at the next, `failed`."""
+    """SLA capacity: every SLA held up to the swept load `held`, and one failed at `failed`."""
 
     held: float | None
     failed: float | None
@@ -41,8 +41,8 @@ class Capacity(NamedTuple):
         return f"{self.held:g} or more" if self.failed is None else f"{self.held:g}"
 
 
-class Standing(NamedTuple):
-    """One controller's line in the summary. `gain` is over the last controller, seed by seed."""
+class CandidateResult(NamedTuple):
+    """One candidate's row in the summary. `gain` is over the last candidate, seed by seed."""
 
     controller: str
     utility: Estimate
@@ -51,7 +51,7 @@ class Standing(NamedTuple):
     capacity: Capacity
     guard_share: float
 
-    def plain(self) -> dict[str, Any]:
+    def as_json(self) -> dict[str, Any]:
         return {
             "controller": self.controller,
             "mean_utility": number_or_none(self.utility.mean),
@@ -69,16 +69,16 @@ def mean_of(values: pl.Series) -> Estimate:
     return estimate(present) if present.size else Estimate(math.nan, math.nan)
 
 
-def worded(value: Estimate, form: str) -> str:
+def format_estimate(value: Estimate, form: str) -> str:
     return "–" if math.isnan(value.mean) else format(value, form)
 
 
 class Findings:
-    """All but `slack` and `capacity` are about the runs at the scenario's own load."""
+    """Estimates from `Tables`. All but `slack` and `capacity` are at the scenario's own load."""
 
     def __init__(self, tables: Tables) -> None:
         self.tables = tables
-        self._runs, self._slices, self._slas = (
+        self._runs, self._slices, self._sla_rows = (
             table.filter(pl.col("swept_load").is_null())
             for table in (tables.runs, tables.slices, tables.slas)
         )
@@ -86,12 +86,12 @@ class Findings:
             tables.runs["controller"].unique(maintain_order=True).to_list()
         )
         self.slices: list[str] = tables.slices["slice"].unique(maintain_order=True).to_list()
-        terms = self._slas.group_by(_SLA, maintain_order=True).agg(
+        terms = self._sla_rows.group_by(_SLA, maintain_order=True).agg(
             pl.mean("threshold"), pl.first("target")
         )
-        self.promises = [Promise(*row) for row in terms.iter_rows()]
+        self.slas = [SlaTerms(*row) for row in terms.iter_rows()]
         # Backlogged UEs want more than any cell has, so they always give the lowest score.
-        self.scores_tell = bool((self._runs["mean_utility"] > 1 + 1e-9).any())
+        self.has_scores = bool((self._runs["mean_utility"] > 1 + 1e-9).any())
 
     def utilities(self, controller: str) -> pl.Series:
         return self._runs.filter(controller=controller)["mean_utility"]
@@ -99,13 +99,13 @@ class Findings:
     def of_slice(self, column: str, controller: str, name: str, direction: str) -> pl.Series:
         return self._slices.filter(controller=controller, slice=name, direction=direction)[column]
 
-    def attained(self, controller: str, promise: Promise) -> Estimate:
+    def attained(self, controller: str, sla: SlaTerms) -> Estimate:
         """Return the percentage of windows in which an SLA held."""
-        rows = self._slas.filter(controller=controller, **{k: getattr(promise, k) for k in _SLA})
+        rows = self._sla_rows.filter(controller=controller, **{k: getattr(sla, k) for k in _SLA})
         return mean_of(100 * rows["attained"])
 
-    def misses(self, controller: str, promise: Promise) -> bool:
-        return _is_short(self.attained(controller, promise).mean / 100 - promise.target)
+    def misses(self, controller: str, sla: SlaTerms) -> bool:
+        return _is_short(self.attained(controller, sla).mean / 100 - sla.target)
 
     def slack(self, controller: str) -> dict[float, float]:
         """Return, for each swept load, the least by which an SLA's attainment tops its target.
@@ -127,14 +127,14 @@ class Findings:
             held = load
         return Capacity(held, None)
 
-    def standings(self) -> list[Standing]:
+    def results(self) -> list[CandidateResult]:
         baseline = self.utilities(self.controllers[-1])
         return [
-            Standing(
+            CandidateResult(
                 name,
                 utility=mean_of(self.utilities(name)),
                 gain=mean_of(self.utilities(name) - baseline),
-                slas_met=sum(not self.misses(name, promise) for promise in self.promises),
+                slas_met=sum(not self.misses(name, sla) for sla in self.slas),
                 capacity=self.capacity(name),
                 guard_share=mean_of(self._runs.filter(controller=name)["guard_share"]).mean,
             )
@@ -142,16 +142,16 @@ class Findings:
         ]
 
     def summary(self) -> dict[str, list[str]]:
-        """Return the standings in words, by column, less the columns that would say nothing."""
-        rows = self.standings()
+        """Return the results in words, by column, less the columns that would say nothing."""
+        rows = self.results()
         columns = {"Controller": self.controllers}
-        if self.scores_tell:
-            columns["Mean score"] = [worded(row.utility, ".3f") for row in rows]
-        if self.scores_tell and len(rows) > 1:
-            gains = [worded(row.gain, "+.3f") for row in rows[:-1]]
+        if self.has_scores:
+            columns["Mean score"] = [format_estimate(row.utility, ".3f") for row in rows]
+        if self.has_scores and len(rows) > 1:
+            gains = [format_estimate(row.gain, "+.3f") for row in rows[:-1]]
             columns[f"Gain over {self.controllers[-1]}"] = [*gains, ""]
-        if self.promises:
-            columns["SLAs met"] = [f"{row.slas_met} of {len(self.promises)}" for row in rows]
+        if self.slas:
+            columns["SLAs met"] = [f"{row.slas_met} of {len(self.slas)}" for row in rows]
         if any(any(row.capacity) for row in rows):
             columns["SLA capacity"] = [str(row.capacity) for row in rows]
         if any(row.guard_share for row in rows):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tandem_ric.lab.compare.figures import Figures
-from tandem_ric.lab.compare.findings import Findings, Promise, mean_of, worded
+from tandem_ric.lab.compare.findings import Findings, SlaTerms, format_estimate, mean_of
 from tandem_ric.lab.compare.tables import DIRECTIONS
 from tandem_ric.quantities import percent_decimals
 
@@ -72,7 +72,7 @@ def _opening(findings: Findings, settings: Mapping[str, Any]) -> Iterator[str]:
 
 def _utility(findings: Findings, figures: Figures) -> Iterator[str]:
     yield _text("h2", "Utility")
-    if not findings.scores_tell:
+    if not findings.has_scores:
         yield _text("p", "No UE scored above the lowest mark, as is usual with backlogged slices.")
         return
     yield _text(
@@ -88,7 +88,7 @@ def _utility(findings: Findings, figures: Figures) -> Iterator[str]:
 
 def _slas(findings: Findings, figures: Figures) -> Iterator[str]:
     yield _text("h2", "SLAs")
-    if not findings.promises:
+    if not findings.slas:
         yield _text("p", "This scenario has none, so there is no attainment or SLA capacity.")
         return
     yield _text(
@@ -97,17 +97,17 @@ def _slas(findings: Findings, figures: Figures) -> Iterator[str]:
         "mean below the target. A slice is owed its guarantee or its demand, whichever is less.",
     )
 
-    def cell(name: str, promise: Promise) -> str:
-        attained = findings.attained(name, promise)
-        decimals = percent_decimals(round(attained.mean / 100, 9), promise.target)
-        return _MISSED * findings.misses(name, promise) + worded(attained, f".{decimals}f")
+    def cell(name: str, sla: SlaTerms) -> str:
+        attained = findings.attained(name, sla)
+        decimals = percent_decimals(round(attained.mean / 100, 9), sla.target)
+        return _MISSED * findings.misses(name, sla) + format_estimate(attained, f".{decimals}f")
 
-    def row(promise: Promise) -> list[str]:
-        results = (cell(name, promise) for name in findings.controllers)
-        label = f"{promise.slice}, {promise.direction} {promise.bound}"
-        return [label, f"{100 * promise.target:g}", *results]
+    def row(sla: SlaTerms) -> list[str]:
+        results = (cell(name, sla) for name in findings.controllers)
+        label = f"{sla.slice}, {sla.direction} {sla.bound}"
+        return [label, f"{100 * sla.target:g}", *results]
 
-    yield _table(["SLA", "Target", *findings.controllers], list(map(row, findings.promises)))
+    yield _table(["SLA", "Target", *findings.controllers], list(map(row, findings.slas)))
     figures.attainment()
     if loads := findings.slack(findings.controllers[0]):
         yield _text(
@@ -124,26 +124,29 @@ def _measure(
 ) -> Iterator[str]:
     """Yield a table of `cell(controller, slice, direction)`, and the metric's distributions."""
     rows = [
-        [f"{name}, {way}", *(cell(controller, name, way) for controller in findings.controllers)]
-        for way in DIRECTIONS
+        [
+            f"{name}, {direction}",
+            *(cell(controller, name, direction) for controller in findings.controllers),
+        ]
+        for direction in DIRECTIONS
         for name in findings.slices
-        if findings.of_slice("wanted_kbps", findings.controllers[0], name, way).sum()
+        if findings.of_slice("wanted_kbps", findings.controllers[0], name, direction).sum()
     ]
     yield _table(["Slice", *findings.controllers], rows)
-    promised = {promise[:3] for promise in findings.promises}
-    for way in DIRECTIONS:
+    with_sla = {sla[:3] for sla in findings.slas}
+    for direction in DIRECTIONS:
         for index, name in enumerate(findings.slices):
-            if way == "downlink" or (name, way, metric) in promised:
-                figures.distribution(index, way, metric)
+            if direction == "downlink" or (name, direction, metric) in with_sla:
+                figures.distribution(index, direction, metric)
     yield _gallery(figures)
 
 
 def _body(findings: Findings, figures: Figures, settings: Mapping[str, Any]) -> Iterator[str]:
     def rate(*where: str) -> str:
-        return worded(mean_of(findings.of_slice("served_kbps", *where) / 1000), ".2f")
+        return format_estimate(mean_of(findings.of_slice("served_kbps", *where) / 1000), ".2f")
 
     def delay(*where: str) -> str:
-        return worded(mean_of(findings.of_slice("delay_ms", *where)), ".1f")
+        return format_estimate(mean_of(findings.of_slice("delay_ms", *where)), ".1f")
 
     yield from _opening(findings, settings)
     yield from _utility(findings, figures)

@@ -1,4 +1,4 @@
-"""A race as tidy tables. Every figure and every number in the report comes from these."""
+"""A comparison as tidy tables. Every figure and every number in the report comes from these."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,18 +10,18 @@ from numpy.typing import NDArray
 
 from tandem_ric.core.sla.statements import Metric
 from tandem_ric.core.topology import Direction
-from tandem_ric.lab.compare.race import Course, Outcome
+from tandem_ric.lab.compare.runs import Comparison, Measurements
 
-DIRECTIONS = [way.name.lower() for way in Direction]
+DIRECTIONS = [direction.name.lower() for direction in Direction]
 _METRICS = [metric.name.lower() for metric in Metric]
-_QUANTILES = [step / 200 for step in range(201)]
+_QUANTILES = [step / 200 for step in range(201)]  # chosen: enough for a smooth CDF
 _RUN = ("swept_load", "seed")
 # A spreadsheet takes a field that starts with one of these for a formula.
 _FORMULA = r"^([=+\-@\t\r])"
 
 
 class Tables(NamedTuple):
-    """Each has a `controller` column; docs/experiments.md lists the others."""
+    """A comparison's data. Each has a `controller` column; docs/experiments.md lists the others."""
 
     runs: pl.DataFrame
     slices: pl.DataFrame
@@ -49,16 +49,16 @@ def _long(axes: Mapping[str, Sequence[Any]], **columns: NDArray[Any]) -> pl.Data
 
 
 class _Tabulation:
-    """One contender's tables. Arrays over the world's cells are grouped back into runs."""
+    """One candidate's tables. Arrays over the world's cells are grouped back into runs."""
 
-    def __init__(self, course: Course, outcome: Outcome) -> None:
-        self._outcome, self._controller = outcome, outcome.controller
-        cell_numbers = course.scenario.cell_numbers()
-        self._own_cells = {"seed": list(course.seeds), "cell": cell_numbers}
-        self._cells = {"run": list(range(len(course.runs))), "cell": cell_numbers}
+    def __init__(self, comparison: Comparison, measurements: Measurements) -> None:
+        self._measurements, self._controller = measurements, measurements.controller
+        cell_numbers = comparison.scenario.cell_numbers()
+        self._own_cells = {"seed": list(comparison.seeds), "cell": cell_numbers}
+        self._cells = {"run": list(range(len(comparison.runs))), "cell": cell_numbers}
         self._slices = {"slice": self._controller.node.slice_names}
         schema = pl.Schema({"swept_load": pl.Float64(), "seed": pl.Int64()})
-        self._runs = pl.DataFrame(course.runs, schema, orient="row")
+        self._runs = pl.DataFrame(comparison.runs, schema, orient="row")
 
     def _by_run(self, cells: pl.DataFrame, *keys: str, **totals: pl.Expr) -> pl.DataFrame:
         labelled = self._runs[cells["run"]].hstack(cells)
@@ -119,29 +119,33 @@ class _Tabulation:
         )
 
     def rounds(self) -> pl.DataFrame:
-        cells = _long({"round": self._outcome.rounds, **self._own_cells}, score=self._outcome.score)
+        cells = _long(
+            {"round": self._measurements.rounds, **self._own_cells}, score=self._measurements.score
+        )
         return cells.group_by("seed", "round", maintain_order=True).agg(pl.mean("score"))
 
     def distributions(self) -> pl.DataFrame:
         return _long(
             {"direction": DIRECTIONS, **self._slices, "quantile": _QUANTILES},
-            served_kbps=_quantiles(self._outcome.served_kbps),
-            delay_ms=_quantiles(self._outcome.delay_ms),
+            served_kbps=_quantiles(self._measurements.served_kbps),
+            delay_ms=_quantiles(self._measurements.delay_ms),
         )
 
 
 def _quantiles(samples: NDArray[Any]) -> NDArray[Any]:
     """Reduce (T, 2, N, S) to (2, S, quantiles), leaving out NaN."""
     result = np.full((samples.shape[1], samples.shape[3], len(_QUANTILES)), np.nan)
-    for way, s in np.ndindex(result.shape[:2]):
-        values = samples[:, way, :, s]
+    for direction, s in np.ndindex(result.shape[:2]):
+        values = samples[:, direction, :, s]
         if (present := values[~np.isnan(values)]).size:
-            result[way, s] = np.quantile(present, _QUANTILES)
+            result[direction, s] = np.quantile(present, _QUANTILES)
     return result
 
 
-def tabulate(course: Course, outcomes: Mapping[str, Outcome]) -> Tables:
-    each = {name: _Tabulation(course, outcome) for name, outcome in outcomes.items()}
+def tabulate(comparison: Comparison, by_candidate: Mapping[str, Measurements]) -> Tables:
+    each = {
+        name: _Tabulation(comparison, measurements) for name, measurements in by_candidate.items()
+    }
 
     def stacked(table: str) -> pl.DataFrame:
         parts: list[pl.DataFrame] = [

@@ -1,1 +1,1 @@
-"""Experiments with signal learners: the paper's scenarios, and races in the whole loop."""
+"""The experiments of the OLAS paper (Zhang et al.): Scenarios I to III, figures and claims."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints
 from tandem_ric.core.signals.registry import LEARNERS
-from tandem_ric.lab.signals.paper import Environment, ScenarioOne, play
+from tandem_ric.lab.signals.paper import Environment, ScenarioOne, run_bandit
 from tandem_ric.lab.signals.traced import TracedScenario, Variant
 from tandem_ric.traces import Trace
 
@@ -18,6 +18,8 @@ BASELINES = {"Random": "random", "Fixed": "fixed", "UCB": "ucb"}
 
 
 class Measure(IntEnum):
+    """The rows of what `PaperRuns.traced` returns."""
+
     UTILITY = 0
     THROUGHPUT = 1
     LATENCY = 2
@@ -56,7 +58,7 @@ FIGURES: dict[int, tuple[str, Panels]] = {
 }
 
 
-class Experiments:
+class PaperRuns:
     """Runs each experiment once, however many figures and claims ask for it."""
 
     def __init__(self, traces: Sequence[Trace], seeds: range, rounds: int) -> None:
@@ -69,17 +71,17 @@ class Experiments:
         """Return the regret so far in Scenario I, shape (rounds, seeds). No width, no GASH."""
         return self._kept_regret(learner, resources, levels, width)
 
-    def _play(self, environment: Environment, learner: str, rounds: int, gash: bool) -> Ints:
+    def _run(self, environment: Environment, learner: str, rounds: int, gash: bool) -> Ints:
         made = LEARNERS[learner](environment.space, np.random.default_rng(self._seeds.start))
-        return play(environment, made, rounds, with_gash=gash)
+        return run_bandit(environment, made, rounds, with_gash=gash)
 
     def _regret(self, learner: str, resources: int, levels: int, width: float | None) -> Floats:
         scenario = ScenarioOne(self._seeds, resources, levels, width=width or 0)
-        return scenario.regret(self._play(scenario, learner, self._rounds, width is not None))
+        return scenario.regret(self._run(scenario, learner, self._rounds, width is not None))
 
     def _traced(self, learner: str, variant: Variant) -> Floats:
         """Return utility, throughput and latency, shape (3, rounds, seeds)."""
         scenario = TracedScenario(self._traces, self._seeds, variant)
         # The paper runs 500 rounds, but Scenario III for 300.
-        self._play(scenario, learner, self._rounds * 3 // 5 if variant.rule else self._rounds, True)
+        self._run(scenario, learner, self._rounds * 3 // 5 if variant.rule else self._rounds, True)
         return np.stack(scenario.history, axis=1)

@@ -1,4 +1,4 @@
-"""The paper's Scenario I, and the loop that plays any of its scenarios."""
+"""The paper's Scenario I, and the bandit loop that runs any of its scenarios."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,7 +10,7 @@ from tandem_ric.core.arrays import Floats, Ints
 from tandem_ric.core.signals import gash
 from tandem_ric.core.signals.rounds import RoundReport, SignalLearner, SignalSpace
 
-ROUND_TICKS = 10  # χ
+ROUND_TICKS = 10  # the paper's χ, chosen as in the built-in scenarios
 
 
 class Environment(Protocol):
@@ -27,7 +27,7 @@ class Environment(Protocol):
         ...
 
 
-def play(
+def run_bandit(
     environment: Environment, learner: SignalLearner, rounds: int, *, with_gash: bool = True
 ) -> Ints:
     """Run OLAS's loop and GASH's. Returns the levels chosen, shape (rounds, C, K)."""
@@ -50,7 +50,7 @@ def play(
 
 
 class ScenarioOne:
-    """Utilities uniform on [0, 1], normal noise, and ranges placed at random around the truth.
+    """Scenario I: utilities uniform on [0, 1], normal noise, and random ranges around the truth.
 
     Attributes:
         utility, midpoints: The truth and the middle of its ranges, shape (C, K, Q) each.
@@ -82,7 +82,7 @@ class ScenarioOne:
         return gash.Ranges(np.eye(self.space.levels), low, high)
 
     def regret(self, levels: Ints) -> Floats:
-        """Return the regret so far (rounds, C) of the levels that `play` returned."""
+        """Return the regret so far (rounds, C) of the levels that `run_bandit` returned."""
         shortfall: Floats = self.utility.max(axis=2).sum(axis=1) - self._mean_score(levels)
         return np.cumsum(shortfall, axis=0)
 

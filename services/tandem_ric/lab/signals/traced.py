@@ -14,10 +14,9 @@ from tandem_ric.lab.signals.paper import ROUND_TICKS
 from tandem_ric.scenario.replay import Replay, TraceOffset
 from tandem_ric.traces import Trace
 
-LEVELS = 10
-ALPHA = 0.95
-_STEP_MS = 1000
-_LONGEST_LATENCY_S = 10.0
+LEVELS, ALPHA = 10, 0.95  # Q and α; Zhang et al., section V-A, as are the utilities' coefficients
+_STEP_MS = 1000  # that of the paper's traces
+_LONGEST_LATENCY_S = 10.0  # chosen, so that a user who is granted nothing has a finite latency
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ def fair_utility(granted_mbps: Floats, signal: Floats, coefficient: Floats) -> F
 
 
 class TracedScenario:
-    """Each seed draws its users' traces, and is one cell. A step is one second of trace.
+    """Scenario II or III. Each seed is one cell, and a step is one second of its users' traces.
 
     Attributes:
         history: For each round, the utility, the throughput in Mbit/s and the latency in seconds,
@@ -53,8 +52,8 @@ class TracedScenario:
         self._members = Membership(np.full((len(seeds), 1), variant.users))
         self._rng = np.random.default_rng(seeds.start)
         chosen = [traces[i] for i in self._rng.integers(len(traces), size=len(self._members.cell))]
-        cues = [TraceOffset(t, int(1000 * t.duration_s * self._rng.random())) for t in chosen]
-        self._replay = Replay(cues, cues, _STEP_MS)
+        offsets = [TraceOffset(t, int(1000 * t.duration_s * self._rng.random())) for t in chosen]
+        self._replay = Replay(offsets, offsets, _STEP_MS)
         self._coefficient = self._rng.uniform(2, 2.5, (2, len(seeds)))[:, self._members.cell]
         self._usual_mbps = self._per_cell(np.array([t.kbps.mean(axis=1) for t in chosen]).T / 1000)
 

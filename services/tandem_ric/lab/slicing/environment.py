@@ -14,11 +14,11 @@ from tandem_ric.core.sla.windows import MET_COVERAGE
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.core.slicing.model import ACTION_LIMIT, ACTION_SIZE
 from tandem_ric.errors import InputError
-from tandem_ric.lab.slicing.arena import Arena
+from tandem_ric.lab.experiment import Experiment
+from tandem_ric.lab.slicing.agents import MultiAgentEnv
 from tandem_ric.lab.slicing.scenarios import with_cells
-from tandem_ric.lab.slicing.training import EPISODE_TICKS, SURVEY_TICKS
+from tandem_ric.lab.slicing.training.config import TrainingConfig
 from tandem_ric.scenario.spec import Scenario, load_scenario
-from tandem_ric.scenario.world import World
 from tandem_ric.traces import Trace, synthetic_traces
 
 ENVIRONMENT_ID = "tandem/Slicing-v0"
@@ -26,9 +26,10 @@ ENVIRONMENT_ID = "tandem/Slicing-v0"
 Array = NDArray[Any]
 Info = dict[str, Any]
 
-_FEATURE_LIMIT = 20.0
-# A missed window costs 1, and this much more for each part of its SLA that it lacks.
-_DEPTH_COST = 0.1
+_FEATURE_LIMIT = 20.0  # a design limit: Gymnasium wants a bounded observation space
+# A missed window costs 1, and this much more for each unit of coverage that it lacks.
+# Chosen as in the `probability` utility.
+_SHORTFALL_COST = 0.1
 
 
 def check_render_mode(render_mode: str | None) -> None:
@@ -56,7 +57,7 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
         scenario: str | Scenario = "five-slices",
         traces: Sequence[Trace] | None = None,
         loads: tuple[float, float] | None = None,
-        ticks: int = EPISODE_TICKS,
+        ticks: int = TrainingConfig.episode_ticks,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
     ) -> None:
@@ -88,8 +89,9 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
         rng = self.np_random
         scenario = self._scenario.at_load(self._loads and rng.uniform(*self._loads))
         seed = int(rng.integers(2**31))
-        self._arena = Arena(World(scenario, self._traces, seed, max(SURVEY_TICKS, self._ticks)))
-        by_cell = np.argsort(self._arena.observation.cell % self.num_envs, kind="stable")
+        load_ticks = max(TrainingConfig.load_ticks, self._ticks)
+        self._env = MultiAgentEnv(Experiment(scenario, self._traces, seed, load_ticks))
+        by_cell = np.argsort(self._env.observation.cell % self.num_envs, kind="stable")
         self._agents = by_cell.reshape(self.num_envs, -1)
         self._ticks_left = self._episode_ticks
         return self._observation(), {}
@@ -98,22 +100,22 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
         never = np.zeros(self.num_envs, dtype=bool)
         if self._ticks_left == 0:
             return self.reset()[0], np.zeros(self.num_envs), never, never.copy(), {}
-        arena, attainment = self._arena, self._arena.attainment
-        weight = np.exp(arena.per_agent(attainment.log_weight))[self._agents]
+        env, attainment = self._env, self._env.attainment
+        weight = np.exp(env.per_agent(attainment.log_weight))[self._agents]
         by_agent = np.empty((self._agents.size, ACTION_SIZE))
         by_agent[self._agents] = ACTION_LIMIT * np.clip(actions, -1, 1)
-        arena.step(by_agent)
+        env.step(by_agent)
         self._ticks_left -= 1
 
-        coverage = arena.per_agent(attainment.coverage)[self._agents]
-        missed = arena.per_agent(attainment.closed)[self._agents] & (coverage < MET_COVERAGE)
-        cost = missed * (1 + _DEPTH_COST * (1 - np.minimum(coverage, 1)))
+        coverage = env.per_agent(attainment.coverage)[self._agents]
+        missed = env.per_agent(attainment.closed)[self._agents] & (coverage < MET_COVERAGE)
+        cost = missed * (1 + _SHORTFALL_COST * (1 - np.minimum(coverage, 1)))
         reward = -np.average(cost, weights=weight, axis=1)
         truncated = np.full(self.num_envs, self._ticks_left == 0)
         return self._observation(), reward, never, truncated, {"missed": missed}
 
     def _observation(self) -> Array:
-        features = self._arena.observation.features[self._agents]
+        features = self._env.observation.features[self._agents]
         return features.clip(-_FEATURE_LIMIT, _FEATURE_LIMIT).astype(np.float32)
 
 

@@ -10,7 +10,7 @@ import torch
 from tandem_ric.core.arrays import Floats
 from tandem_ric.lab.output import figure
 from tandem_ric.lab.slicing.forecaster import Errors
-from tandem_ric.lab.slicing.utilities import log_surplus, probability, root_surplus
+from tandem_ric.lab.slicing.training.utilities import log_surplus, probability, root_surplus
 from tandem_ric.lab.statistics import estimate
 
 UTILITIES = {"Utility 1": probability, "Utility 2": log_surplus, "Utility 3": root_surplus}
@@ -29,13 +29,13 @@ Results = dict[str, dict[str, Runs]]  # by scenario and method
 
 
 def _values(methods: dict[str, Runs], utility: str, target: Floats) -> dict[str, Floats]:
-    """Return a utility of each method's P(Z > η). Of the DUACs, only the one that pursues it."""
+    """Return a utility of each method's P(Z > η). Of the DUACs, only the one trained on it."""
     values = {}
     for method, runs in methods.items():
-        name, _, pursued = method.partition(", ")
-        if pursued in ("", utility):
+        name, _, trained_on = method.partition(", ")
+        if trained_on in ("", utility):
             probs = torch.tensor(np.stack((1 - runs.exceeded, runs.exceeded), axis=-1)).float()
-            # Two atoms, a hair below η and at it, leave nothing of Z but P(Z > η).
+            # Two atoms, just below η and at it, leave nothing of Z but P(Z > η).
             atoms = torch.tensor([1 - 1e-6, 1.0])
             values[name] = UTILITIES[utility](atoms, probs, torch.tensor(target)).numpy()
     return values

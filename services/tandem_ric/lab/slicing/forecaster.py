@@ -13,11 +13,11 @@ from torch import Tensor, nn
 from tandem_ric.core.arrays import Floats
 from tandem_ric.errors import InputError
 from tandem_ric.lab.slicing.environment import check_render_mode
-from tandem_ric.lab.slicing.networks import descend
+from tandem_ric.lab.slicing.networks import gradient_step
 from tandem_ric.lab.slicing.scope_logs import ACTION, COLUMNS, RATE
 
-HISTORY_ROWS = 8
-_HIDDEN, _BATCH, _TRAINING_PART = 50, 72, 0.7
+HISTORY_ROWS = 8  # chosen: 2 s of a SCOPE log, which has a row every 250 ms
+_HIDDEN, _BATCH, _TRAINING_PART = 50, 72, 0.7  # the DUAC paper, section 5.3
 
 
 class Errors(NamedTuple):
@@ -44,7 +44,7 @@ def _windows(series: Sequence[Floats]) -> Tensor:
 
 
 class Forecaster(nn.Module):
-    """Columns are scaled to the range of the rows that it is trained on.
+    """An LSTM with one linear output. Inputs are min-max scaled by the training rows.
 
     Attributes:
         actions: The pairs of PRBs and scheduler that those rows have.
@@ -85,7 +85,7 @@ def fit(series: Sequence[Floats], epochs: int, seed: int) -> tuple[Forecaster, E
     errors = Errors([], [], (test[:, -1, RATE] - test[:, -2, RATE]).abs().mean().item())
     for _ in range(epochs):
         for batch in torch.split(torch.randperm(len(training)), _BATCH):
-            descend(optimiser, forecaster.error(training[batch]))
+            gradient_step(optimiser, forecaster.error(training[batch]))
         with torch.no_grad():
             errors.training.append(forecaster.error(training).item())
             errors.test.append(forecaster.error(test).item())

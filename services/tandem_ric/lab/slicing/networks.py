@@ -9,9 +9,9 @@ from torch import Tensor, nn
 
 from tandem_ric.core.slicing.features import FEATURES
 from tandem_ric.core.slicing.model import ACTION_LIMIT, ACTION_SIZE, Model
-from tandem_ric.lab.slicing.distribution import NUM_ATOMS
+from tandem_ric.lab.slicing.training.distribution import NUM_ATOMS
 
-_WIDTH = 64
+_WIDTH = 64  # of hidden layers; the DUAC paper, section 5.4
 
 
 def mlp(*widths: int) -> nn.Sequential:
@@ -24,14 +24,14 @@ def critic(inputs: int) -> nn.Sequential:
     return mlp(inputs, _WIDTH, _WIDTH, _WIDTH, NUM_ATOMS)
 
 
-def follow(follower: nn.Module, leader: nn.Module, step: float) -> None:
-    """Move one network's parameters a part of the way to another's."""
+def polyak_update(target: nn.Module, online: nn.Module, tau: float) -> None:
+    """Polyak update, in place: θ_target ← (1 − τ)·θ_target + τ·θ_online."""
     with torch.no_grad():
-        for old, new in zip(follower.parameters(), leader.parameters(), strict=True):
-            old.lerp_(new, step)
+        for old, new in zip(target.parameters(), online.parameters(), strict=True):
+            old.lerp_(new, tau)
 
 
-def descend(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
+def gradient_step(optimiser: torch.optim.Optimizer, loss: Tensor) -> None:
     """Take one step on the optimiser's own parameters, leaving others' gradients alone."""
     optimiser.zero_grad()
     torch.autograd.backward(loss, inputs=optimiser.param_groups[0]["params"])
@@ -61,8 +61,8 @@ class Actor(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         return ACTION_LIMIT * torch.tanh(self.network(features) / ACTION_LIMIT)
 
-    def note(self, features: Tensor) -> None:
-        """Widen the range of features that it is known to have met, to hold these (N, F)."""
+    def extend_feature_range(self, features: Tensor) -> None:
+        """Widen the range of features seen in training, which the guard reads, by these (N, F)."""
         self.feature_range = torch.stack(torch.cat((features, self.feature_range)).aminmax(dim=0))
 
     def export(self, **metadata: Any) -> Model:

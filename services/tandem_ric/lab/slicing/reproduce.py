@@ -1,7 +1,7 @@
 """The DUAC paper's evaluation (section 5.4) on `five-slices`: Table 1 and Figures 3 to 8.
 
 Each source of channels is one scenario: the paper's three where SCOPE logs have them, and the
-traces given. Policies train on one half of a source's files and are judged on the other.
+traces given. Policies train on one half of a source's files and are evaluated on the other.
 """
 
 import hashlib
@@ -16,17 +16,19 @@ import numpy as np
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.slicing.duac import Duac
 from tandem_ric.core.slicing.rules import Adaptive, Even, PriorityRule, Slicer
+from tandem_ric.lab.experiment import Experiment
 from tandem_ric.lab.output import markdown_table
-from tandem_ric.lab.results import of_this_version, remembered
+from tandem_ric.lab.results import cached_json, versioned_folder
 from tandem_ric.lab.slicing import figures
-from tandem_ric.lab.slicing.evaluation import Trial
+from tandem_ric.lab.slicing.evaluation import evaluate_slicer
 from tandem_ric.lab.slicing.figures import QUANTILES, UTILITIES, Results, Runs
 from tandem_ric.lab.slicing.forecaster import Errors, fit
-from tandem_ric.lab.slicing.learner import Learner
-from tandem_ric.lab.slicing.rivals import D4pg, Rmix
-from tandem_ric.lab.slicing.scenarios import halves_by_file
+from tandem_ric.lab.slicing.scenarios import halves_by_file, with_cells
 from tandem_ric.lab.slicing.scope_logs import read_scenarios
-from tandem_ric.lab.slicing.training import Course, Trainer
+from tandem_ric.lab.slicing.training.baselines import D4pg, Rmix
+from tandem_ric.lab.slicing.training.config import TrainingConfig
+from tandem_ric.lab.slicing.training.learner import Learner
+from tandem_ric.lab.slicing.training.trainer import Trainer
 from tandem_ric.lab.statistics import estimate
 from tandem_ric.scenario.digest import traces_digest
 from tandem_ric.scenario.spec import load_scenario
@@ -39,44 +41,46 @@ _RULES: dict[str, Slicer] = {
 }
 _LEARNERS = {
     **{f"DUAC, {name}": (Learner, utility) for name, utility in UTILITIES.items()},
-    "D4PG": (D4pg, UTILITIES["Utility 1"]),  # the rivals bring their own objectives
+    "D4PG": (D4pg, UTILITIES["Utility 1"]),  # the baselines bring their own objectives
     "RMIX": (Rmix, UTILITIES["Utility 1"]),
 }
 
 
 class _Size(NamedTuple):
     seeds: int
-    episodes: Sequence[int]  # after which a policy is judged
+    episodes: Sequence[int]  # after which a policy is evaluated
     cells: int
     ticks: int
     epochs: int
 
 
+# Chosen for run time, but for the LSTM's 100 epochs, which are from the paper's section 5.3.
 _FULL, _QUICK = _Size(3, (0, 10, 20, 40, 60), 16, 800, 100), _Size(1, (0, 5), 2, 200, 2)
 
 
-def _judge(trial: Trial, slicer: Slicer) -> dict[str, list[Any]]:
-    outcome = trial.run(slicer)
+def _evaluate(experiment: Experiment, slicer: Slicer) -> dict[str, list[Any]]:
+    result = evaluate_slicer(experiment, slicer)
     return {
-        "attained": outcome.attained.tolist(),
-        "exceeded": outcome.exceeded.tolist(),
-        "quantiles": np.quantile(outcome.returns, QUANTILES, axis=(0, 1)).T.tolist(),
+        "attained": result.attained.tolist(),
+        "exceeded": result.exceeded.tolist(),
+        "quantiles": np.quantile(result.returns, QUANTILES, axis=(0, 1)).T.tolist(),
     }
 
 
-def _curve(method: str, traces: Sequence[Trace], seed: int, size: _Size) -> list[Any]:
-    """Judge a method at each stage of its training."""
+def _learning_curve(method: str, traces: Sequence[Trace], seed: int, size: _Size) -> list[Any]:
+    """Evaluate a method at each stage of its training."""
     training, test = halves_by_file(traces)
-    trial = Trial(load_scenario("five-slices"), test, seed, size.cells, size.ticks)
+    scenario = load_scenario("five-slices")
+    experiment = Experiment(with_cells(scenario, size.cells), test, seed, size.ticks)
     if method in _RULES:
-        return [_judge(trial, _RULES[method])] * len(size.episodes)
-    make_learner, utility = _LEARNERS[method]
-    trainer = Trainer(Course(training, trial.scenario, utility), seed, make_learner=make_learner)
+        return [_evaluate(experiment, _RULES[method])] * len(size.episodes)
+    algorithm, utility = _LEARNERS[method]
+    trainer = Trainer(TrainingConfig(scenario, utility), training, seed, algorithm=algorithm)
     curve = []
     for episodes in size.episodes:
         while trainer.episodes < episodes:
-            trainer.episode(progress=trainer.episodes / size.episodes[-1])
-        curve.append(_judge(trial, Duac(trainer.learner.policy.export())))
+            trainer.train_episode(progress=trainer.episodes / size.episodes[-1])
+        curve.append(_evaluate(experiment, Duac(trainer.learner.policy.export())))
     return curve
 
 
@@ -87,13 +91,15 @@ def _forecast(series: Sequence[Floats], size: _Size) -> Errors:
 def _folder_for(out: Path, traces: Sequence[Trace], size: _Size) -> Path:
     """Return where runs on these inputs are kept, so that no others are mistaken for them."""
     inputs = f"{size!r} {traces_digest(traces)}".encode()
-    return of_this_version(out / "runs") / hashlib.sha256(inputs).hexdigest()[:12]
+    return versioned_folder(out / "runs") / hashlib.sha256(inputs).hexdigest()[:12]
 
 
 def _runs(method: str, traces: Sequence[Trace], size: _Size, out: Path) -> Runs:
     folder = _folder_for(out, traces, size)
     curves = [
-        remembered(folder / f"{method}-{seed}.json", partial(_curve, method, traces, seed, size))
+        cached_json(
+            folder / f"{method}-{seed}.json", partial(_learning_curve, method, traces, seed, size)
+        )
         for seed in range(size.seeds)
     ]
     return Runs(
@@ -130,7 +136,7 @@ def reproduce(out: Path, traces: TraceSet, scope_logs: Path | None, *, quick: bo
     for name, found in logs.items():
         print(f"{name}: LSTM", file=sys.stderr)
         path = _folder_for(out, found.traces, size) / "lstm.json"
-        errors[name] = Errors(*remembered(path, partial(_forecast, found.series, size)))
+        errors[name] = Errors(*cached_json(path, partial(_forecast, found.series, size)))
     for name, source in sources.items():
         for method in (*_LEARNERS, *_RULES):
             print(f"{name}: {method}", file=sys.stderr)

@@ -8,10 +8,11 @@ from tandem_ric.errors import InputError
 from tandem_ric.scenario.spec import CellSpec, Scenario, SlaSpec, SliceSpec
 from tandem_ric.traces import Trace
 
+# Chosen to span the SLAs that one model should serve. A repeated entry is drawn more often.
 _APPLICATIONS = ("video", "video", "download", "download", "urllc", "mtc")
 _TARGETS = (0.5, 0.75, 0.9, 0.95, 0.95, 0.99, 0.999)
 _WINDOW_TICKS = (1, 5, 10, 10, 10, 10, 20, 50)
-# What a PRB carries on a middling channel, to size guarantees before any trace is cast.
+# Chosen: what a PRB carries on a middling channel, to size guarantees before traces are assigned.
 _NOMINAL_KBPS_PER_PRB = 480.0
 
 
@@ -73,7 +74,7 @@ def random_scenario(rng: np.random.Generator, slices: tuple[int, int] = (2, 12))
 
 
 def with_cells(scenario: Scenario, count: int) -> Scenario:
-    """Return `count` cells, taking the scenario's in turn. Each casts its own traces."""
+    """Return `count` cells, taking the scenario's in turn. Each draws its own traces."""
     kinds = scenario.each_cell()
     fresh = {"id": None, "count": 1, "seed": None}
     cells = [kinds[i % len(kinds)].model_copy(update=fresh) for i in range(count)]

@@ -14,7 +14,7 @@ from tandem_ric.traces.model import NotATraceError
 from tandem_ric.traces.reader import read_log
 from tandem_ric.traces.sources import SourceFile, open_source
 
-# The paper's scenarios, by the folders of the COMMAG data set.
+# The scenarios of the paper's section 5.3, by the folders of the COMMAG data set.
 SCENARIOS = {
     "Scenario 1": ("slice_mixed", "rome_slow_close"),
     "Scenario 2": ("slice_mixed", "rome_static_close"),
@@ -30,7 +30,7 @@ COLUMNS = (
 )
 RATE, ACTION = 0, slice(1, 3)
 
-# A whole scenario has thousands of files; this many are taken, evenly over its runs.
+# A design limit, for time: of the thousands of files of a scenario, this many are taken, evenly.
 _MOST_FILES = 60
 
 

@@ -1,6 +1,6 @@
-"""Running controllers on the same traffic. Every seed and load is a block of cells in one world."""
+"""The runs of a comparison. Every seed and load is a block of cells in one experiment."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,26 +9,15 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.control.controller import Controller
-from tandem_ric.core.radio.oracle import Oracle
-from tandem_ric.core.signals.registry import MakeLearner
-from tandem_ric.core.signals.rounds import signal_space
-from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.core.topology import MAX_CELLS, MAX_UES
 from tandem_ric.errors import InputError
-from tandem_ric.lab.simulation import Simulation
+from tandem_ric.lab.experiment import Candidate, Experiment
+from tandem_ric.lab.simulation import Observer, Simulation
 from tandem_ric.scenario.spec import Scenario
-from tandem_ric.scenario.world import World
 from tandem_ric.traces import Trace
 
-# Rounds are thinned out so that a slice's distribution has at most about this many samples.
+# A design limit, for memory: rounds are thinned out to about this many samples for each slice.
 _MOST_SAMPLES = 100_000
-
-
-class Contender(NamedTuple):
-    name: str
-    make_learner: MakeLearner
-    make_slicer: Callable[[], Slicer]
-    oracle: Oracle
 
 
 class Run(NamedTuple):
@@ -39,8 +28,8 @@ class Run(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Course:
-    """What every contender is given."""
+class Comparison:
+    """A scenario, replicated for each seed at its own load and at each load of `sweep`."""
 
     scenario: Scenario
     traces: Sequence[Trace]
@@ -64,8 +53,8 @@ class Course:
     def runs(self) -> list[Run]:
         return [Run(load, seed) for load in (None, *self.sweep) for seed in self.seeds]
 
-    def world(self) -> World:
-        """Return a new world with the cells of each of `runs` in turn."""
+    def experiment(self) -> Experiment:
+        """Return one experiment with the cells of each of `runs` in turn."""
         cells = []
         for load, seed in self.runs:
             block = self.scenario.each_cell()
@@ -73,11 +62,11 @@ class Course:
                 own = {"seed": seed * len(block) + index, "load": load or cell.load}
                 cells.append(cell.model_copy(update=own | {"id": None, "count": 1}))
         everything = self.scenario.model_copy(update={"cells": cells})
-        return World(everything, self.traces, self.seeds.start, self.ticks)
+        return Experiment(everything, self.traces, self.seeds.start, self.ticks)
 
 
-class Outcome(NamedTuple):
-    """How a contender did. Samples are of the N cells at the scenario's own load.
+class Measurements(NamedTuple):
+    """One candidate's raw results. Samples are of the N cells at the scenario's own load.
 
     Attributes:
         controller: As the run left it, with totals for every cell.
@@ -93,31 +82,21 @@ class Outcome(NamedTuple):
     delay_ms: Floats
 
 
-def race(course: Course, contender: Contender, after_tick: Callable[[], None]) -> Outcome:
-    world = course.world()
-    rng = np.random.default_rng(course.seeds.start)
-    learner = contender.make_learner(signal_space(world.node), rng)
-    simulation = Simulation(world, learner, contender.make_slicer(), contender.oracle)
-    accumulator, round_ticks = simulation.controller.kpis, world.node.round_ticks
-
-    own = len(course.seeds) * len(course.scenario.each_cell())
-    stride = 1 + course.ticks // round_ticks * own // _MOST_SAMPLES
+def run_candidate(
+    comparison: Comparison, candidate: Candidate, *observers: Observer
+) -> Measurements:
+    scenario = comparison.scenario
+    own = len(comparison.seeds) * len(scenario.each_cell())
+    stride = 1 + comparison.ticks // scenario.round_ticks * own // _MOST_SAMPLES
     rounds, samples = [], []
-    for _ in range(course.ticks):
-        simulation.tick()
-        after_tick()
-        if (
-            accumulator.report
-            and accumulator.ticks % round_ticks == 0
-            and accumulator.report.round % stride == 0
-        ):
-            kpis = accumulator.recent
-            rounds.append(accumulator.report.round)
-            parts = (
-                accumulator.report.score[:own],
-                kpis.served_kbps[:, :own],
-                kpis.delay_ms[:, :own],
-            )
+
+    def sample_round(simulation: Simulation) -> None:
+        kpis, report = simulation.controller.kpis, simulation.controller.kpis.report
+        if report and kpis.ticks % scenario.round_ticks == 0 and report.round % stride == 0:
+            recent = kpis.recent
+            rounds.append(report.round)
+            parts = report.score[:own], recent.served_kbps[:, :own], recent.delay_ms[:, :own]
             samples.append([part.copy() for part in parts])  # a view would keep every cell alive
-    score, served_kbps, delay_ms = map(np.array, zip(*samples, strict=True))
-    return Outcome(simulation.controller, rounds, score, served_kbps, delay_ms)
+
+    controller = comparison.experiment().run(candidate, sample_round, *observers).controller
+    return Measurements(controller, rounds, *map(np.array, zip(*samples, strict=True)))

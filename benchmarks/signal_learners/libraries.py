@@ -14,7 +14,7 @@ from tandem_ric.core.signals.basis import LOADS, VARIANCES, utility_basis
 from tandem_ric.core.signals.regions import level_features
 from tandem_ric.core.signals.rounds import Proposal, RoundReport, SignalLearner, SignalSpace
 
-_OFFSET_SCALE = 10.0
+_OFFSET_SCALE = 10.0  # chosen large, so that the ridge penalty leaves the intercept nearly free
 
 
 class Mabwiser(Baseline):
@@ -137,7 +137,7 @@ class VowpalWabbit(Baseline):
 
 
 @dataclass(frozen=True)
-class Entrant:
+class LearnerConfig:
     """A learner by name, with values for its parameters."""
 
     name: str
@@ -150,21 +150,24 @@ class Entrant:
         return re.sub(r"[^\w.]+", "-", words) + ".json"
 
 
-def grid(name: str, **values: Sequence[Any]) -> list[Entrant]:
-    """Return an entrant for every combination of the parameters' values."""
+def grid(name: str, **values: Sequence[Any]) -> list[LearnerConfig]:
+    """Return a configuration for every combination of the parameters' values."""
     combinations = itertools.product(*values.values())
-    return [Entrant(name, dict(zip(values, chosen, strict=True))) for chosen in combinations]
+    return [LearnerConfig(name, dict(zip(values, chosen, strict=True))) for chosen in combinations]
 
 
-def peer(entrant: Entrant, space: SignalSpace, midpoints: Floats | None = None) -> SignalLearner:
-    """Build a peer for Scenario I if its ranges' `midpoints` are given, else for the loop."""
-    options = {"with_load": midpoints is None, **entrant.parameters}
-    if entrant.name == "vw":
+def library_learner(
+    config: LearnerConfig, space: SignalSpace, midpoints: Floats | None = None
+) -> SignalLearner:
+    """Build a learner for Scenario I if its ranges' `midpoints` are given, else for the loop."""
+    options = {"with_load": midpoints is None, **config.parameters}
+    if config.name == "vw":
         return VowpalWabbit(space, **options)
-    prior = midpoints if entrant.name == "mabwiser-prior" else None
+    prior = midpoints if config.name == "mabwiser-prior" else None
     return Mabwiser(space, midpoints=prior, **options)
 
 
+# Chosen to cover three kinds of exploration: SquareCB, softmax and random network distillation.
 VW_GRID = grid(
     "vw",
     arguments=[

@@ -12,43 +12,48 @@ from tandem_ric.core.signals.baselines import Baseline, Fixed, Random, all_signa
 from tandem_ric.core.signals.inference import AllocationHistory
 from tandem_ric.core.signals.registry import MakeLearner
 from tandem_ric.core.signals.rounds import Proposal, RoundReport, SignalSpace, signal_space
-from tandem_ric.core.slicing.rules import PriorityRule
+from tandem_ric.lab.experiment import Candidate, Experiment
 from tandem_ric.lab.simulation import Simulation
 from tandem_ric.scenario.spec import CellSpec, Scenario, load_scenario
-from tandem_ric.scenario.world import World, describe_node
+from tandem_ric.scenario.world import describe_node
 from tandem_ric.traces import Trace
 
 Fault = Callable[[Indication], Indication]
 _DECILES = np.linspace(0, 1, 11)[1:-1]
-# A signal's effect is summed over this many rounds, since queues carry it over.
+# Chosen: a signal's effect is summed over this many rounds, since queues carry it over.
 _EFFECT_ROUNDS = 3
 
 
 class Run(NamedTuple):
     """What happened in each round."""
 
-    score: Floats  # (rounds, C): the mean of what UEs felt, whatever reached the xApp
+    score: Floats  # (rounds, C): the mean of the UEs' true scores, whatever reached the xApp
     levels: Ints  # (rounds, C, K)
     latest_load: Floats  # (rounds, C, K): the forecast for the round after
 
 
-class _WatchedWorld(World):
-    """Keeps the true scores, and lets a fault change what the xApp is told."""
+class _RoundRecorder:
+    """An observer of each round. It keeps the true scores before a fault changes them."""
 
-    fault: Fault | None = None
-    true_scores: Floats
+    def __init__(self, fault: Fault | None) -> None:
+        self._fault = fault
+        self.rounds: list[tuple[Floats, Ints, Floats]] = []
 
-    def step(self) -> Indication:
-        indication = super().step()
+    def e2_filter(self, indication: Indication) -> Indication:
         cells = len(indication.levels)
         for scores in indication.scores:
             total = np.bincount(scores.cell, scores.value, cells)
-            self.true_scores = ratio(total, np.bincount(scores.cell, minlength=cells), empty=np.nan)
-        return self.fault(indication) if self.fault else indication
+            self._score = ratio(total, np.bincount(scores.cell, minlength=cells), empty=np.nan)
+        return self._fault(indication) if self._fault else indication
+
+    def __call__(self, simulation: Simulation) -> None:
+        if simulation.world.node.ends_round(simulation.context.tick):
+            report = simulation.reports[-1]
+            self.rounds.append((self._score, report.levels, report.latest_load))
 
 
 @dataclass(frozen=True)
-class Course:
+class LoopSetup:
     """The default scenario at one load, with one cell for each seed."""
 
     traces: Sequence[Trace]
@@ -70,8 +75,8 @@ class Course:
     def space(self) -> SignalSpace:
         return signal_space(describe_node(self.scenario))
 
-    def repeated(self, times: int) -> Course:
-        """Return this course with each seed's traffic in `times` cells, side by side."""
+    def repeated(self, times: int) -> LoopSetup:
+        """Return this set-up with each seed's traffic in `times` cells, side by side."""
         return replace(self, seeds=np.repeat(self.seeds, times).tolist())
 
     def run(
@@ -81,20 +86,15 @@ class Course:
         history: AllocationHistory | None = None,
     ) -> Run:
         """Run a learner, perhaps with a fault in the indications or other ranges for GASH."""
-        scenario = self.scenario
-        ticks = self.rounds * scenario.round_ticks
-        world = _WatchedWorld(scenario, self.traces, seed=0, ticks=ticks)
-        world.fault = fault
-        learner = make_learner(self.space, np.random.default_rng(list(self.seeds)))
-        simulation = Simulation(world, learner, PriorityRule())
+        scenario, recorder = self.scenario, _RoundRecorder(fault)
+        experiment = Experiment(scenario, self.traces, 0, self.rounds * scenario.round_ticks)
+        rng = np.random.default_rng(list(self.seeds))
+        simulation = experiment.start(Candidate(make_learner=lambda s, _: make_learner(s, rng)))
+        simulation.e2_filter = recorder.e2_filter
         if history:
             simulation.controller.aggregator.history = history
-        rounds = []
-        for _ in range(self.rounds):
-            simulation.run(scenario.round_ticks - 1)
-            report = simulation.tick()[-1]
-            rounds.append((world.true_scores, report.levels, report.latest_load))
-        return Run(*map(np.array, zip(*rounds, strict=True)))
+        simulation.run(experiment.ticks, recorder)
+        return Run(*map(np.array, zip(*recorder.rounds, strict=True)))
 
     def fixed_signal_scores(self) -> Floats:
         """Return every fixed signal's mean score, shape (seeds, Q^K). The first is no signal."""
@@ -122,14 +122,14 @@ class LoadTable(Baseline):
         self._load = report.latest_load
 
 
-def fit_load_table(course: Course, copies: int) -> tuple[Floats, Ints]:
+def fit_load_table(setup: LoopSetup, copies: int) -> tuple[Floats, Ints]:
     """Return the arguments of the `LoadTable` that scores best, from trials of random signals.
 
     Each seed's traffic is played in `copies` cells, so that comparing them takes the traffic out.
     """
-    run = course.repeated(copies).run(Random)
-    _, resources, levels = course.space
-    score = run.score.reshape(course.rounds, -1, copies)
+    run = setup.repeated(copies).run(Random)
+    _, resources, levels = setup.space
+    score = run.score.reshape(setup.rounds, -1, copies)
     advantage = np.nan_to_num(score - score.mean(axis=2, keepdims=True)).reshape(run.score.shape)
     effect = np.lib.stride_tricks.sliding_window_view(advantage[1:], _EFFECT_ROUNDS, 0).sum(axis=2)
     load, played = run.latest_load[: len(effect)], run.levels[1 : len(effect) + 1]

@@ -13,10 +13,9 @@ from stable_baselines3.common.vec_env import VecEnv
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.model import ACTION_LIMIT, ACTION_SIZE, SCHEDULERS
 from tandem_ric.lab.slicing.environment import SlicingVectorEnv
-from tandem_ric.lab.slicing.training import EPISODE_CELLS, LOAD_FACTORS
 
 # Six settings each. `noise` is the first standard deviation of actions; DUAC's is 0.2.
-TRIALS = {
+GRIDS = {
     "PPO": [
         {"learning_rate": 3e-4, "noise": 0.2, "gamma": 0.9, "n_steps": 100, "n_epochs": 4},
         {"learning_rate": 1e-3, "noise": 0.2, "gamma": 0.9, "n_steps": 100, "n_epochs": 4},
@@ -72,6 +71,8 @@ class Adapter(VecEnv):
 
 
 class Deadline(BaseCallback):
+    """Stops training when its CPU time is spent."""
+
     def __init__(self, seconds):
         super().__init__()
         self._end = time.process_time() + seconds
@@ -92,24 +93,24 @@ class Policy:
         return ACTION_LIMIT * np.minimum(actions.reshape(-1, ACTION_SIZE), self._ceiling)
 
 
-def train(name, settings, course, seed, seconds, water_filling):
+def train(name, settings, config, traces, seed, seconds, water_filling):
     """Train from DUAC's warm start, an action of zeros, on its cells and loads."""
-    loads = tuple(factor * course.scenario.load for factor in LOAD_FACTORS)
+    loads = tuple(factor * config.scenario.load for factor in config.load_factors)
     ceiling = np.ones(ACTION_SIZE)
     ceiling[SCHEDULERS][Scheduler.WATER_FILLING] = 1 if water_filling else -1
-    cells = SlicingVectorEnv(EPISODE_CELLS, course.scenario, course.traces, loads, ticks=300)
+    cells = SlicingVectorEnv(config.n_envs, config.scenario, traces, loads, ticks=300)
     env = Adapter(cells, ceiling)
     settings = dict(settings, seed=seed, policy_kwargs={"net_arch": [64, 64]})
     log_noise = float(np.log(settings.pop("noise")))
     if name == "PPO":
         agent = PPO("MlpPolicy", env, batch_size=800, **settings)
-        output, spread = agent.policy.action_net, agent.policy.log_std
+        output, log_std = agent.policy.action_net, agent.policy.log_std
     else:
         agent = TQC("MlpPolicy", env, learning_starts=0, buffer_size=300_000, **settings)
-        output, spread = agent.actor.mu, agent.actor.log_std.bias
+        output, log_std = agent.actor.mu, agent.actor.log_std.bias
         torch.nn.init.zeros_(agent.actor.log_std.weight)
     torch.nn.init.zeros_(output.weight)
     torch.nn.init.zeros_(output.bias)
-    torch.nn.init.constant_(spread, log_noise)
+    torch.nn.init.constant_(log_std, log_noise)
     agent.learn(10**12, callback=Deadline(seconds))
     return Policy(agent, ceiling)

@@ -14,9 +14,9 @@ from tandem_ric.core.arrays import Bools, Floats
 from tandem_ric.core.sla.objectives import Objectives
 from tandem_ric.core.sla.statements import Metric
 from tandem_ric.core.topology import Direction
-from tandem_ric.lab.slicing.evaluation import Trial
+from tandem_ric.lab.experiment import Experiment
 
-_LOADS = np.arange(0.005, 3, 0.005)
+_LOADS = np.arange(0.005, 3, 0.005)  # chosen: finer than the capacities' confidence intervals
 
 
 def _window_costs(kbps_per_prb: Floats, prbs: int, window: int, guarantee_kbps: float) -> Floats:
@@ -50,12 +50,12 @@ def can_meet(fits: Bools, subsets: Bools, target: Floats) -> bool:
     return bool(plan.success)
 
 
-def planned_capacity(trial: Trial) -> float:
-    """Return the highest load at which a plan meets every SLA, pooled over the trial's cells."""
-    world = trial.at_load(1.0).world()
+def planned_capacity(experiment: Experiment) -> float:
+    """Return the highest load at which a plan meets every SLA, pooled over the cells."""
+    world = experiment.at_load(1.0).world()
     objectives, at = Objectives(world.node, world.slas), (Metric.THROUGHPUT, Direction.DOWNLINK)
     window = int(objectives.window_ticks[at].max())
-    indication = [world.step() for _ in range(trial.ticks)]
+    indication = [world.step() for _ in range(experiment.ticks)]
     rates = world.node.kbps_per_prb[Direction.DOWNLINK, [s.cqi for s in indication]]
     by_slice = np.split(rates, indication[0].ue_count.cumsum()[:-1], axis=1)
     guarantees = objectives.threshold[at]

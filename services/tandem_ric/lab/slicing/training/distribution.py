@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-NUM_ATOMS = 51
+NUM_ATOMS = 51  # the DUAC paper, section 5.4
 MET = NUM_ATOMS // 2  # the index of the atom at exactly 1
 
 _EVEN = torch.linspace(-1, 1, NUM_ATOMS)
-# From 0 to 2, and ten times as close near 1 as at the ends, since an SLA is won or lost there.
+# Chosen: from 0 to 2, and ten times as close near 1 as at the ends, since SLAs are decided there.
 ATOMS = 1 + torch.sinh(3 * _EVEN) / torch.sinh(torch.tensor(3.0))
 ATOMS[0], ATOMS[MET], ATOMS[-1] = 0.0, 1.0, 2.0
 
@@ -25,19 +25,19 @@ def project(coverage: Tensor) -> Tensor:
     )
 
 
-def n_step_target(ended: Tensor, coverage: Tensor, later_probs: Tensor) -> Tensor:
+def n_step_target(ended: Tensor, coverage: Tensor, next_probs: Tensor) -> Tensor:
     """Return the target of Eq. (10) for the distribution of Z, shape (N, atoms).
 
-    A window pays out once, when it ends, so there is nothing to add or to discount on the way.
+    A window is rewarded once, when it ends, so there is nothing to add or to discount on the way.
 
     Args:
-        ended: Whether the window ended within the N steps, shape (N,).
+        ended: Whether the window ended within the n steps, shape (N,).
         coverage: Its coverage, if so.
-        later_probs: The target critic's distribution N steps later, shape (N, atoms).
+        next_probs: The target critic's distribution n steps later, shape (N, atoms).
     """
-    return torch.where(ended[:, None], project(coverage), later_probs)
+    return torch.where(ended[:, None], project(coverage), next_probs)
 
 
-def divergence(target: Tensor, logits: Tensor) -> Tensor:
+def kl_divergence(target: Tensor, logits: Tensor) -> Tensor:
     """Return KL(target ‖ softmax(logits)), shape (N,): Eq. (12), less the target's entropy."""
     return (torch.xlogy(target, target) - target * logits.log_softmax(-1)).sum(-1)

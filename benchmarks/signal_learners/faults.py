@@ -1,4 +1,4 @@
-"""What can go wrong between the UEs and the learner."""
+"""Faults to inject: in the scores that reach the xApp, and in GASH's ranges."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -32,7 +32,7 @@ class LostAndLate:
         return replace(indication, scores=tuple(self._due.pop(scores.round, ())))
 
 
-class WildScores:
+class OutlierScores:
     """Replaces a share of the scores by numbers of either sign, from 1 to `largest` in size."""
 
     def __init__(self, share: float, largest: float) -> None:
@@ -40,24 +40,24 @@ class WildScores:
         self._rng = np.random.default_rng(0)
 
     def __call__(self, indication: Indication) -> Indication:
-        return replace(indication, scores=tuple(map(self._spoil, indication.scores)))
+        return replace(indication, scores=tuple(map(self._corrupt, indication.scores)))
 
-    def _spoil(self, scores: Scores) -> Scores:
-        lies, size, sign = self._rng.random((3, len(scores.value)))
-        wild = np.copysign(self._largest**size, sign - 0.5)
-        return replace(scores, value=np.where(lies < self._share, wild, scores.value))
+    def _corrupt(self, scores: Scores) -> Scores:
+        draw, size, sign = self._rng.random((3, len(scores.value)))
+        outlier = np.copysign(self._largest**size, sign - 0.5)
+        return replace(scores, value=np.where(draw < self._share, outlier, scores.value))
 
 
 class ReversedHistory(AllocationHistory):
-    """Says of every step between levels the opposite of what it has found."""
+    """Ranges with their signs reversed."""
 
     def ranges(self, wanted_load: Floats) -> Ranges:
         normals, low, high = super().ranges(wanted_load)
         return Ranges(normals, -high, -low)
 
 
-class EagerHistory(AllocationHistory):
-    """Is sure from the first round that each stronger level scores 0.1 to 0.2 more."""
+class OptimisticHistory(AllocationHistory):
+    """Ranges that say from the first round that each stronger level scores 0.1 to 0.2 more."""
 
     def ranges(self, wanted_load: Floats) -> Ranges:
         normals, low, _ = super().ranges(wanted_load)

@@ -1,4 +1,4 @@
-"""Utilities: what an agent makes of the distribution of its coverage Z.
+"""Utilities of the distribution of an agent's coverage Z.
 
 A utility is any differentiable function of the atoms (atoms,), their probabilities (..., atoms)
 and the SLA's σ (...), that returns shape (...). Z is scaled so that the threshold η is 1.
@@ -10,34 +10,37 @@ import torch
 from torch import Tensor
 
 from tandem_ric.errors import InputError
-from tandem_ric.lab.slicing.distribution import ATOMS
+from tandem_ric.lab.slicing.training.distribution import ATOMS
 
 Utility = Callable[[Tensor, Tensor, Tensor], Tensor]
 
-# The weight of the wide term that keeps a gradient where a window is far from being met.
-_WIDE = 0.1
-# Below this, curved functions go on as their tangents.
-_KNEE = 0.01
+# The weight of the mean shortfall, which keeps a gradient where P(Z ≥ η) is flat. Chosen small,
+# so that the probability dominates.
+_SHORTFALL_WEIGHT = 0.1
+# Below this, log and powers go on as their tangents. Chosen: one percentage point of probability.
+_TANGENT_BELOW = 0.01
 
 
 def _alpha_fair(x: Tensor, alpha: float) -> Tensor:
-    """Return Eq. (22), extended below `_KNEE` so that it is finite and rising everywhere."""
-    above = x.clamp(min=_KNEE)
+    """Return Eq. (22), continued as its tangent so that it is finite and rising everywhere."""
+    above = x.clamp(min=_TANGENT_BELOW)
     curve = above.log() if alpha == 1 else above ** (1 - alpha) / (1 - alpha)
-    tangent: Tensor = (x - above) * _KNEE**-alpha
+    tangent: Tensor = (x - above) * _TANGENT_BELOW**-alpha
     return curve + tangent
 
 
-def _chance(atoms: Tensor, probs: Tensor) -> Tensor:
+def _shaped_probability(atoms: Tensor, probs: Tensor) -> Tensor:
     """Return P(Z ≥ η), less a small part of the mean shortfall."""
-    return probs @ ((atoms >= 1).float() - _WIDE * (1 - atoms).clamp(min=0))
+    return probs @ ((atoms >= 1).float() - _SHORTFALL_WEIGHT * (1 - atoms).clamp(min=0))
 
 
 def _lower_tail(atoms: Tensor, probs: Tensor, start: Tensor, end: Tensor) -> Tensor:
     """Return the mean of Z's quantile function between two levels; Eq. (9) if `start` is 0."""
-    reached = probs.cumsum(-1).clamp(start[..., None], end[..., None])
+    cumulative = probs.cumsum(-1).clamp(start[..., None], end[..., None])
     return (
-        reached.diff(prepend=start[..., None].expand_as(reached[..., :1])) @ atoms / (end - start)
+        cumulative.diff(prepend=start[..., None].expand_as(cumulative[..., :1]))
+        @ atoms
+        / (end - start)
     )
 
 
@@ -47,17 +50,17 @@ def _tail_level(target: Tensor) -> Tensor:
 
 def probability(atoms: Tensor, probs: Tensor, target: Tensor) -> Tensor:
     """The paper's Utility 1: P(Z ≥ η)."""
-    return _chance(atoms, probs)
+    return _shaped_probability(atoms, probs)
 
 
 def log_surplus(atoms: Tensor, probs: Tensor, target: Tensor) -> Tensor:
     """The paper's Utility 2: log(P(Z ≥ η) − σ)."""
-    return _alpha_fair(_chance(atoms, probs) - target, alpha=1)
+    return _alpha_fair(_shaped_probability(atoms, probs) - target, alpha=1)
 
 
 def root_surplus(atoms: Tensor, probs: Tensor, target: Tensor) -> Tensor:
     """The paper's Utility 3: √(P(Z ≥ η) − σ)."""
-    return _alpha_fair(_chance(atoms, probs) - target, alpha=0.5) / 2
+    return _alpha_fair(_shaped_probability(atoms, probs) - target, alpha=0.5) / 2
 
 
 def mean(atoms: Tensor, probs: Tensor, target: Tensor) -> Tensor:
@@ -87,7 +90,7 @@ def alpha_fair(alpha: float) -> Utility:
 
 
 def check_utility(name: str, utility: Utility) -> None:
-    """Refuse a function that would fail, or teach nothing, once training is under way."""
+    """Refuse a function that would fail, or give no finite gradient, once training is under way."""
     logits = torch.zeros(3, 2, len(ATOMS), requires_grad=True)
     try:
         values = utility(ATOMS, logits.softmax(-1), torch.full((3, 2), 0.9))

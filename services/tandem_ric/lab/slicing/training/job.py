@@ -1,4 +1,4 @@
-"""A training run as users ask for it: checked first, resumable, and judged at the end."""
+"""`tandem train`: validation of its arguments, checkpoints, and the final evaluation."""
 
 import hashlib
 import json
@@ -18,20 +18,23 @@ from tandem_ric.core.slicing.duac import Duac
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.core.slicing.rules import PriorityRule, Slicer
 from tandem_ric.errors import InputError
-from tandem_ric.lab.slicing.evaluation import Trial
-from tandem_ric.lab.slicing.scenarios import random_scenario, split_by_file
-from tandem_ric.lab.slicing.training import Course, Trainer
-from tandem_ric.lab.slicing.utilities import UTILITIES, Utility, alpha_fair, check_utility
+from tandem_ric.lab.experiment import Experiment
+from tandem_ric.lab.slicing.evaluation import evaluate_slicer
+from tandem_ric.lab.slicing.scenarios import random_scenario, split_by_file, with_cells
+from tandem_ric.lab.slicing.training.config import TrainingConfig
+from tandem_ric.lab.slicing.training.trainer import Trainer
+from tandem_ric.lab.slicing.training.utilities import UTILITIES, Utility, alpha_fair, check_utility
 from tandem_ric.models import shipped_model
 from tandem_ric.plugins import resolve
 from tandem_ric.scenario.digest import digest, plugin_digest, scenario_digest, traces_digest
 from tandem_ric.scenario.spec import BUILT_IN, Scenario, load_scenario
-from tandem_ric.traces import Trace, TraceSet
+from tandem_ric.traces import TraceSet
 from tandem_ric.validation import check_choice
 
-_CHECKPOINT_EPISODES = 20
-_HELD_OUT_EVERY = 4
-_MAX_WINDOW_TICKS = 1000
+_CHECKPOINT_EPISODES = 20  # chosen: an interrupt loses 1% of a default run at most
+_HELD_OUT_EVERY = 4  # chosen: a quarter of the files are the test set
+_MAX_WINDOW_TICKS = 1000  # a design limit: a rollout is held in memory, and lasts a whole window
+# Chosen so that the longest window ends, and the evaluation takes seconds.
 _TEST_RUNS, _TEST_CELLS, _TEST_TICKS = 12, 2, 1000
 
 
@@ -89,7 +92,7 @@ def _scenario(name: str) -> Scenario:
     return scenario
 
 
-def _course(request: Request, traces: Sequence[Trace]) -> Course:
+def _config(request: Request) -> TrainingConfig:
     scenario = _scenario(request.scenario) if request.scenario else None
     chosen: dict[str, Utility] = {}
     for word in request.utilities:
@@ -101,7 +104,7 @@ def _course(request: Request, traces: Sequence[Trace]) -> Course:
                 raise InputError(f"--utility {word}: naming a slice takes a SCENARIO")
             check_choice("--utility slice", slice_name, [spec.name for spec in scenario.slices])
         chosen[slice_name] = _utility(name)
-    return Course(traces, scenario, chosen.pop("", UTILITIES["probability"]), chosen)
+    return TrainingConfig(scenario, chosen.pop("", UTILITIES["probability"]), chosen)
 
 
 def _read_model(name: str) -> Model:
@@ -128,8 +131,8 @@ def _write(path: Path, data: bytes) -> None:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-class Job:
-    """Making it checks the request, and takes up a checkpoint if the same inputs left one."""
+class TrainingJob:
+    """A training run. Making one checks the request, and loads any checkpoint of its inputs."""
 
     def __init__(self, request: Request, traces: TraceSet, out: Path) -> None:
         if out.suffix != ".safetensors" or out.is_dir():
@@ -138,19 +141,19 @@ class Job:
             raise InputError(f"--out {out}: there is no folder {out.parent}")
         self._request, self._out, self._source = request, out, traces.source
         self.checkpoint = out.with_suffix(".checkpoint")
-        trained_on, self._held_out = split_by_file(traces.traces, _HELD_OUT_EVERY)
-        self._course = _course(request, trained_on)
+        self._traces, self._held_out = split_by_file(traces.traces, _HELD_OUT_EVERY)
+        self._config = _config(request)
         self._start = _read_model(request.start) if request.start else None
-        self.trainer = Trainer(self._course, request.seed, self._start)
+        self.trainer = Trainer(self._config, self._traces, request.seed, self._start)
         self._inputs = self._digest_inputs()
         if self.checkpoint.exists():
             self._resume()
 
     def run(self, report: Callable[[float], None]) -> Model:
-        """Train, reporting the critic's loss after each episode; then judge and write the model."""
+        """Train, reporting the critic's loss after each episode; then evaluate and save."""
         trainer, episodes = self.trainer, self._request.episodes
         while trainer.episodes < episodes:
-            loss = trainer.episode(progress=trainer.episodes / episodes)
+            loss = trainer.train_episode(progress=trainer.episodes / episodes)
             if trainer.episodes % _CHECKPOINT_EPISODES == 1 or trainer.episodes == episodes:
                 self._save()
             report(loss)
@@ -162,11 +165,11 @@ class Job:
 
     def _digest_inputs(self) -> dict[str, str]:
         """Return a digest of what each argument stands for, whatever its files are called."""
-        request, scenario = self._request, self._course.scenario
+        request, scenario = self._request, self._config.scenario
         utilities = (word.rpartition("=") for word in request.utilities)
         return {
             "the scenario": digest(scenario and scenario_digest(scenario)),
-            "the traces": digest(*map(traces_digest, (self._course.traces, self._held_out))),
+            "the traces": digest(*map(traces_digest, (self._traces, self._held_out))),
             "--from": digest(self._start and _weights_digest(self._start)),
             "--utility": digest({whose: plugin_digest(name) for whose, _, name in utilities}),
             "--episodes": digest(request.episodes),
@@ -174,22 +177,24 @@ class Job:
         }
 
     def _save(self) -> None:
-        notes = {
+        metadata = {
             "command": self._request.command,
             "inputs": json.dumps(self._inputs),
             "episodes": str(self.trainer.episodes),
         }
-        _write(self.checkpoint, safetensors.torch.save(self.trainer.learner.state_dict(), notes))
+        _write(self.checkpoint, safetensors.torch.save(self.trainer.learner.state_dict(), metadata))
 
     def _resume(self) -> None:
-        way_out = "delete it, or choose another --out"
+        remedy = "delete it, or choose another --out"
         try:
             with safetensors.safe_open(self.checkpoint, "pt") as saved:
-                notes = saved.metadata()
-            if cause := self._mismatch(notes):
-                raise InputError(f"{self.checkpoint} is of `{notes['command']}`{cause}; {way_out}")
+                metadata = saved.metadata()
+            if cause := self._mismatch(metadata):
+                raise InputError(
+                    f"{self.checkpoint} is of `{metadata['command']}`{cause}; {remedy}"
+                )
             self.trainer.learner.load_state_dict(safetensors.torch.load_file(self.checkpoint))
-            self.trainer.episodes = int(notes["episodes"])
+            self.trainer.episodes = int(metadata["episodes"])
         except (
             safetensors.SafetensorError,
             OSError,
@@ -198,15 +203,15 @@ class Job:
             ValueError,
             RuntimeError,
         ) as error:
-            raise InputError(f"{self.checkpoint} is not a usable checkpoint; {way_out}") from error
+            raise InputError(f"{self.checkpoint} is not a usable checkpoint; {remedy}") from error
 
-    def _mismatch(self, notes: dict[str, str]) -> str | None:
-        """Say why a checkpoint with these notes is not of this job's inputs, if it is not."""
-        if "inputs" in notes:
-            stored = json.loads(notes["inputs"])
+    def _mismatch(self, metadata: dict[str, str]) -> str | None:
+        """Say why a checkpoint with this metadata is not of this job's inputs, if it is not."""
+        if "inputs" in metadata:
+            stored = json.loads(metadata["inputs"])
             changed = [name for name, now in self._inputs.items() if stored[name] != now]
             return f", and {' and '.join(changed)} changed since" if changed else None
-        if notes["command"] != self._request.command:
+        if metadata["command"] != self._request.command:
             return ", which is another command"
         return ", and does not record what its files held" if self._request.names_a_file else None
 
@@ -214,24 +219,26 @@ class Job:
         return {
             "command": self._request.command,
             "traces": self._source,
-            "traces_trained_on": len(self._course.traces),
+            "traces_trained_on": len(self._traces),
             "parent_sha256": self._start and hashlib.sha256(self._start.to_bytes()).hexdigest(),
             "versions": {name: version(name) for name in ("tandem-ric", "torch", "numpy")},
         }
 
     def _evaluation(self, model: Model) -> dict[str, Any]:
         rng = np.random.default_rng(self._request.seed + 1)
-        trials = []
+        tests = []
         for seed in range(_TEST_RUNS):
-            scenario = self._course.scenario or random_scenario(rng)
-            traces = self._held_out or self._course.traces
-            trials.append(Trial(scenario, traces, seed, _TEST_CELLS, _TEST_TICKS))
+            scenario = self._config.scenario or random_scenario(rng)
+            traces = self._held_out or self._traces
+            tests.append(Experiment(with_cells(scenario, _TEST_CELLS), traces, seed, _TEST_TICKS))
         slicers: dict[str, Slicer] = {"model": Duac(model), "priority_rule": PriorityRule()}
         return {
             "runs": _TEST_RUNS,
             "held_out_traces": len(self._held_out),
             "mean_shortfall": {
-                name: round(sum(t.run(slicer).shortfall for t in trials) / _TEST_RUNS, 4)
+                name: round(
+                    sum(evaluate_slicer(t, slicer).shortfall for t in tests) / _TEST_RUNS, 4
+                )
                 for name, slicer in slicers.items()
             },
         }

@@ -1,4 +1,4 @@
-"""The benchmark in the whole loop: OLAS against fixed signals, tuned peers and faults."""
+"""The benchmark in the whole loop: OLAS against fixed signals, tuned libraries and faults."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -8,32 +8,32 @@ from typing import Any
 
 import numpy as np
 
+from signal_learners.closed_loop import LoadTable, LoopSetup, Run, fit_load_table
+from signal_learners.faults import LostAndLate, OptimisticHistory, OutlierScores, ReversedHistory
+from signal_learners.libraries import VW_GRID, LearnerConfig, grid, library_learner
+from signal_learners.scenario_one import FINAL_SEED, TUNING_SEED
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.lab.output import markdown_table
-from tandem_ric.lab.results import remembered
-from tandem_ric.lab.signals.faults import EagerHistory, LostAndLate, ReversedHistory, WildScores
-from tandem_ric.lab.signals.loop import Course, LoadTable, Run, fit_load_table
-from tandem_ric.lab.signals.peers import VW_GRID, Entrant, grid, peer
-from tandem_ric.lab.signals.race_one import FINAL_SEED, TUNING_SEED
+from tandem_ric.lab.results import cached_json
 from tandem_ric.lab.statistics import estimate, estimate_ratio
 from tandem_ric.traces import Trace
 
-PEERS = {
+GRIDS = {
     "MABWiser": grid(
         "mabwiser", alpha=(0.02, 0.05, 0.1, 0.2, 0.35, 0.6), l2_lambda=(0.3, 1.0, 3.0)
     ),
     "Vowpal Wabbit": VW_GRID,
 }
 REFERENCE = "Best signal per load decile"
-REHEARSED = "`olas`, having played the same rounds twice"
+PRETRAINED = "`olas`, having played the same rounds twice"
 BEST_FIXED = "Best fixed signal for each seed, in hindsight"
-# Each is a learner with something wrong.
-TRIALS: dict[str, Callable[[Course], Run]] = {
+# Each runs a learner under one fault.
+FAULTS: dict[str, Callable[[LoopSetup], Run]] = {
     "`olas`, ranges reversed": lambda c: c.run(LEARNERS["olas"], history=ReversedHistory(c.space)),
     "`olas`, ranges that favour the top level": lambda c: c.run(
-        LEARNERS["olas"], history=EagerHistory(c.space)
+        LEARNERS["olas"], history=OptimisticHistory(c.space)
     ),
     "`olas`, 30% of scores lost, the rest late": lambda c: c.run(
         LEARNERS["olas"], LostAndLate(0.3, 3)
@@ -42,24 +42,26 @@ TRIALS: dict[str, Callable[[Course], Run]] = {
         LEARNERS["olas-no-gash"], LostAndLate(0.3, 3)
     ),
     "`olas`, 10% of scores wild, up to 10³⁰": lambda c: c.run(
-        LEARNERS["olas"], WildScores(0.1, 1e30)
+        LEARNERS["olas"], OutlierScores(0.1, 1e30)
     ),
-    "`olas`, 10% of scores wild, up to 20": lambda c: c.run(LEARNERS["olas"], WildScores(0.1, 20)),
+    "`olas`, 10% of scores wild, up to 20": lambda c: c.run(
+        LEARNERS["olas"], OutlierScores(0.1, 20)
+    ),
     "`olas`, no demand on E2": lambda c: c.run(
         LEARNERS["olas"], lambda indication: replace(indication, demand=None)
     ),
 }
 
 
-def _rehearsed(course: Course) -> Run:
+def _pretrained(setup: LoopSetup) -> Run:
     """Run OLAS with nothing left to learn, which shows what learning itself costs."""
-    learner = Olas(course.space)
-    return [course.run(lambda *_: learner) for _ in range(3)][-1]
+    learner = Olas(setup.space)
+    return [setup.run(lambda *_: learner) for _ in range(3)][-1]
 
 
 @dataclass(frozen=True)
-class RaceLoop:
-    """Peers are tuned on every second trace, as OLAS was, and all are judged on the others."""
+class ClosedLoopBenchmark:
+    """Gain and regret tables. Libraries tune on every second trace, as OLAS did; the rest test."""
 
     folder: Path
     traces: Sequence[Trace]
@@ -67,54 +69,58 @@ class RaceLoop:
     rounds: int
     copies: int  # of each seed, to fit the reference with
 
-    def course(self, load: float) -> Course:
+    def setup(self, load: float) -> LoopSetup:
         seeds = range(FINAL_SEED, FINAL_SEED + self.seeds)
-        return Course(self.traces[1::2] or self.traces, seeds, load, self.rounds)
+        return LoopSetup(self.traces[1::2] or self.traces, seeds, load, self.rounds)
 
-    def _kept(self, course: Course, file: str, compute: Callable[[], Any]) -> Any:
-        name = f"load{course.load}-swing{course.swing:.2f}-{course.seeds[0]}"
-        return remembered(self.folder / name / file, compute)
+    def _cached(self, setup: LoopSetup, file: str, compute: Callable[[], Any]) -> Any:
+        name = f"load{setup.load}-swing{setup.swing:.2f}-{setup.seeds[0]}"
+        return cached_json(self.folder / name / file, compute)
 
-    def _score(self, course: Course, entrant: Entrant, run: Callable[[Course], Run]) -> Floats:
+    def _score(
+        self, setup: LoopSetup, config: LearnerConfig, run: Callable[[LoopSetup], Run]
+    ) -> Floats:
         """Return each seed's mean score."""
         return np.array(
-            self._kept(course, entrant.file, lambda: np.nanmean(run(course).score, 0).tolist())
+            self._cached(setup, config.file, lambda: np.nanmean(run(setup).score, 0).tolist())
         )
 
-    def _peer_score(self, course: Course, entrant: Entrant) -> Floats:
-        return self._score(course, entrant, lambda c: c.run(lambda space, _: peer(entrant, space)))
+    def _library_score(self, setup: LoopSetup, config: LearnerConfig) -> Floats:
+        return self._score(
+            setup, config, lambda c: c.run(lambda space, _: library_learner(config, space))
+        )
 
-    def _tuned(self, name: str, load: float) -> Entrant:
+    def _tuned(self, name: str, load: float) -> LearnerConfig:
         seeds = range(TUNING_SEED, TUNING_SEED + self.seeds // 2)
-        trial = Course(self.traces[::2], seeds, load, self.rounds)
-        return max(PEERS[name], key=lambda entrant: self._peer_score(trial, entrant).mean())
+        tuning = LoopSetup(self.traces[::2], seeds, load, self.rounds)
+        return max(GRIDS[name], key=lambda config: self._library_score(tuning, config).mean())
 
-    def _reference(self, course: Course) -> Run:
-        fitting = replace(course, seeds=range(TUNING_SEED, TUNING_SEED + 2 * self.seeds))
+    def _reference(self, setup: LoopSetup) -> Run:
+        fitting = replace(setup, seeds=range(TUNING_SEED, TUNING_SEED + 2 * self.seeds))
         edges, table = fit_load_table(fitting, self.copies)
-        return course.run(lambda space, _: LoadTable(space.cells, edges, table))
+        return setup.run(lambda space, _: LoadTable(space.cells, edges, table))
 
-    def scores(self, course: Course, tuning_load: float) -> dict[str, Floats]:
+    def scores(self, setup: LoopSetup, tuning_load: float) -> dict[str, Floats]:
         """Return each seed's mean score by row of the table."""
         fixed = np.array(
-            self._kept(course, "fixed.json", lambda: course.fixed_signal_scores().tolist())
+            self._cached(setup, "fixed.json", lambda: setup.fixed_signal_scores().tolist())
         )
         rows = {
             "No signal": fixed[:, 0],
             "Best fixed signal for all seeds": fixed[:, fixed.mean(axis=0).argmax()],
             BEST_FIXED: fixed.max(axis=1),
         }
-        for name in PEERS:
-            rows[name] = self._peer_score(course, self._tuned(name, tuning_load))
+        for name in GRIDS:
+            rows[name] = self._library_score(setup, self._tuned(name, tuning_load))
         for name in ("olas", "olas-no-gash"):
-            run = partial(Course.run, make_learner=LEARNERS[name])
-            rows[f"`{name}`"] = self._score(course, Entrant(name), run)
+            run = partial(LoopSetup.run, make_learner=LEARNERS[name])
+            rows[f"`{name}`"] = self._score(setup, LearnerConfig(name), run)
         return rows
 
     def gain_table(self) -> str:
         """Return the gain in mean score over no signal, at each load."""
-        columns = {f"Load {x}": self.scores(self.course(x), x) for x in (0.4, 1.0, 1.5)}
-        swinging = replace(self.course(0.95), rounds=10 * self.rounds, swing=0.55 / 0.95)
+        columns = {f"Load {x}": self.scores(self.setup(x), x) for x in (0.4, 1.0, 1.5)}
+        swinging = replace(self.setup(0.95), rounds=10 * self.rounds, swing=0.55 / 0.95)
         swinging = replace(swinging, period_s=2.0 * self.rounds)
         columns["Load 0.4 to 1.5"] = self.scores(swinging, tuning_load=1.0)
 
@@ -146,17 +152,19 @@ class RaceLoop:
 
     def regrets(self, load: float) -> dict[str, Floats]:
         """Return each seed's regret against the reference, summed over the rounds."""
-        course = self.course(load)
-        scores = self.scores(course, load)
-        scores |= {name: self._score(course, Entrant(name), run) for name, run in TRIALS.items()}
-        scores[REHEARSED] = self._score(course, Entrant(REHEARSED), _rehearsed)
-        best = self._score(course, Entrant(REFERENCE), self._reference)
+        setup = self.setup(load)
+        scores = self.scores(setup, load)
+        scores |= {
+            name: self._score(setup, LearnerConfig(name), run) for name, run in FAULTS.items()
+        }
+        scores[PRETRAINED] = self._score(setup, LearnerConfig(PRETRAINED), _pretrained)
+        best = self._score(setup, LearnerConfig(REFERENCE), self._reference)
         return {name: self.rounds * (best - score) for name, score in scores.items()}
 
     def regret_table(self) -> str:
         light, heavy = self.regrets(1.0), self.regrets(1.5)
         both = {name: (light[name] + heavy[name]) / 2 for name in light}
-        learning = {name: both[name] - both[REHEARSED] for name in both}
+        learning = {name: both[name] - both[PRETRAINED] for name in both}
         comparisons = "Less `olas`'s", "Over `olas-no-gash`'s", "Learning cost over `olas`'s"
         return markdown_table(
             ["Regret", "Load 1.0", "Load 1.5", "Both", *comparisons],

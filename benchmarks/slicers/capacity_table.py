@@ -1,23 +1,24 @@
-"""The slicing benchmark's race for SLA capacity on five-slices."""
+"""The slicing benchmark's table of SLA capacity on five-slices."""
 
 import functools
 
 import numpy as np
-import slicing_sb3 as sb3
-from slicing_runs import FIVE, UNTRAINED, UNTRAINED_FILLING, Pinned, describe
 
+from slicers import sb3
+from slicers.measures import UeRates, sla_capacity
+from slicers.planner import planned_capacity
+from slicers.runs import FIVE, UNTRAINED, UNTRAINED_FILLING, Pinned, describe
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.slicing.duac import Duac
 from tandem_ric.core.slicing.rules import Adaptive, Even, NoRic, PriorityRule
 from tandem_ric.lab.output import markdown_table
-from tandem_ric.lab.slicing.evaluation import sla_capacity
-from tandem_ric.lab.slicing.learner import Learner
-from tandem_ric.lab.slicing.planner import planned_capacity
-from tandem_ric.lab.slicing.rivals import D4pg, Rmix, Unrestrained
-from tandem_ric.lab.slicing.training import Course
+from tandem_ric.lab.slicing.evaluation import evaluate_slicer
+from tandem_ric.lab.slicing.training.baselines import D4pg, DuacWithoutServicePenalty, Rmix
+from tandem_ric.lab.slicing.training.config import TrainingConfig
+from tandem_ric.lab.slicing.training.learner import Learner
 from tandem_ric.lab.statistics import estimate
 
-RIVAL_ACTOR_RATES = (1e-4, 1e-3)  # the paper's, and our DUAC's
+BASELINE_ACTOR_RATES = (1e-4, 1e-3)  # the paper's, and our DUAC's
 FAIR_SCHEDULERS = (Scheduler.ROUND_ROBIN, Scheduler.PROPORTIONAL_FAIR)
 
 
@@ -33,9 +34,10 @@ def measured(bench, methods):
     """Return each method's measures, with a row for each seed. A method makes a seed's slicer."""
 
     def measure(make, seed):
-        slicer, trial = make(seed), bench.test(FIVE, seed)
-        capacity, outcome = sla_capacity(trial, lambda: slicer), trial.run(slicer)
-        at_capacity = trial.at_load(max(capacity, 0.01)).run(slicer)
+        slicer, experiment = make(seed), bench.test(FIVE, seed)
+        capacity, outcome = sla_capacity(experiment, slicer), evaluate_slicer(experiment, slicer)
+        at_capacity = UeRates()
+        evaluate_slicer(experiment.at_load(max(capacity, 0.01)), slicer, at_capacity)
         return {
             "capacity": capacity,
             "weak_ue_kbps": at_capacity.weak_ue_kbps(),
@@ -48,18 +50,19 @@ def measured(bench, methods):
     return {n: {k: np.array([r[k] for r in rs]) for k in rs[0]} for n, rs in runs.items()}
 
 
-def race_own(bench):
+def measure_own(bench):
     (tuned, fair), shipped = tuned_rules(bench), Duac(bench.shipped)
 
     def duac(seconds, learner=Learner):
         return lambda seed: bench.trained(FIVE.name, learner, seed, seconds)
 
-    def rival(learner, seconds):
+    def baseline(learner, seconds):
         def train(actor_rate, seed, seconds):
-            make_learner = functools.partial(learner, actor_rate=actor_rate)
-            return bench.trained(FIVE.name, make_learner, seed, seconds)
+            return bench.trained(FIVE.name, learner, seed, seconds, actor_learning_rate=actor_rate)
 
-        return functools.partial(bench.best_of, learner.__name__, RIVAL_ACTOR_RATES, train, seconds)
+        return functools.partial(
+            bench.best_of, learner.__name__, BASELINE_ACTOR_RATES, train, seconds
+        )
 
     methods = {
         "No RIC": lambda _: NoRic(),
@@ -72,25 +75,27 @@ def race_own(bench):
         "Untrained actor, water-filling": lambda _: UNTRAINED_FILLING,
         "DUAC": duac(bench.seconds),
         "DUAC, half the time": duac(bench.seconds / 2),
-        "DUAC unrestrained, a quarter of the time": duac(bench.seconds / 4, Unrestrained),
-        "D4PG": rival(D4pg, bench.seconds),
-        "RMIX": rival(Rmix, bench.seconds),
+        "DUAC unrestrained, a quarter of the time": duac(
+            bench.seconds / 4, DuacWithoutServicePenalty
+        ),
+        "D4PG": baseline(D4pg, bench.seconds),
+        "RMIX": baseline(Rmix, bench.seconds),
         # Neither maximises windows met, so training on can make them worse.
-        "D4PG, a tenth of the time": rival(D4pg, bench.seconds / 10),
-        "RMIX, a tenth of the time": rival(Rmix, bench.seconds / 10),
+        "D4PG, a tenth of the time": baseline(D4pg, bench.seconds / 10),
+        "RMIX, a tenth of the time": baseline(Rmix, bench.seconds / 10),
         bench.shipped_name: lambda _: shipped,
         f"{bench.shipped_name}, round robin": lambda _: Pinned(shipped, Scheduler.ROUND_ROBIN),
     }
     return measured(bench, methods)
 
 
-def race_libraries(bench):
+def measure_libraries(bench):
     def stable_baseline(name, water_filling=True):
         def train(settings, seed, seconds):
-            course = Course(bench.tuning_traces, FIVE)
-            return Duac(sb3.train(name, settings, course, seed, seconds, water_filling))
+            config, traces = TrainingConfig(FIVE), bench.tuning_traces
+            return Duac(sb3.train(name, settings, config, traces, seed, seconds, water_filling))
 
-        return functools.partial(bench.best_of, name, sb3.TRIALS[name], train, bench.seconds)
+        return functools.partial(bench.best_of, name, sb3.GRIDS[name], train, bench.seconds)
 
     methods = {
         "PPO": stable_baseline("PPO"),
@@ -102,7 +107,7 @@ def race_libraries(bench):
 
 
 def capacity_table(bench):
-    found, (tuned, fair) = race_own(bench) | race_libraries(bench), tuned_rules(bench)
+    found, (tuned, fair) = measure_own(bench) | measure_libraries(bench), tuned_rules(bench)
     bound = np.array(bench.per_seed("planner", lambda s: planned_capacity(bench.test(FIVE, s))))
 
     def row(name, capacity):

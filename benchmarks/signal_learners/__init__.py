@@ -1,0 +1,1 @@
+"""Benchmarks of signal learners: OLAS against fixed signals, MABWiser and Vowpal Wabbit."""

@@ -1,0 +1,1 @@
+"""Benchmarks of slicers: DUAC against tuned rules, other learners and an upper bound."""
