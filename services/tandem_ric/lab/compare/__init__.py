@@ -1,1 +1,1 @@
-"""`tandem compare`: controllers raced on the same traffic, and a report on the race."""
+"""`tandem compare`: controllers run on the same traffic, and a report that compares them."""
