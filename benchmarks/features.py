@@ -12,7 +12,6 @@ from pathlib import Path
 from rig.nodes import round_trips_s, together
 from rig.recordings import Recording
 from rig.testbed import Testbed, cpu_s, memory_mb
-
 from support.policies import path, put, tail_sla
 from support.services import A1, command, eventually
 from tandem_ric.interfaces.a1.types import TAIL_SLA
@@ -38,38 +37,38 @@ def command_ms(*arguments, times=3):
     return median_ms(lambda: subprocess.run(arguments, check=True, capture_output=True), times)
 
 
-def commands(folder):
+def commands(folder, sizes):
     bare_ms = command_ms(sys.executable, "-c", "import typer", times=15)
     yield "`python -c 'import typer'`", bare_ms
     yield "`tandem --help`", command_ms(*command("--help"), times=15)
-    for ticks in (10, 50_000):
+    for ticks in (10, 50_000)[sizes]:
         yield f"`simulate`, {ticks} ticks", command_ms(*command("simulate", "--ticks", ticks))
-    for cells in (100, 1000):
+    for cells in (100, 1000)[sizes]:
         scenario = folder / f"{cells}.toml"
         scenario.write_text(f"load = 1.0\n{SLICES}[[cells]]\ncount = {cells}\n")
         run = command("simulate", scenario, "--ticks", 300)
         yield f"`simulate`, {cells} cells, 300 ticks", command_ms(*run, times=1)
-    for rows in (100_000, 1_000_000):
+    for rows in (100_000, 1_000_000)[sizes]:
         log = folder / f"{rows}.csv"
         log.write_text(
             "time,ue,dl_kbps\n" + "".join(f"{r // 50},{r % 50},{r % 997}\n" for r in range(rows))
         )
         yield f"`traces inspect`, {rows} rows", command_ms(*command("traces", "inspect", log))
-    for seconds in (10, 100):
+    for seconds in (10, 100)[sizes]:
         state = "--state-dir", folder / f"state-{seconds}", "--port", 18_080
         run = command("up", "--speed", "max", "--ticks", 10 * seconds, *state)
         yield f"`up --speed max`, {10 * seconds} ticks", command_ms(*run, times=1)
 
 
-def decisions():
-    for cells, ues in ((1, 300), (1, 3000), (10, 30), (100, 30), (1000, 30)):
+def decisions(sizes):
+    for cells, ues in ((1, 300), (1, 3000), (10, 30), (100, 30), (1000, 30))[sizes]:
         with Testbed() as testbed:
             (node,) = testbed.tandem_nodes([Recording.make(cells, ues, rounds=2)])
             times_s = round_trips_s(node, 100, period_s=max(cells / 10_000, 0.01))
             yield f"E2 round trip, {cells} × {ues} UEs", 1000 * statistics.median(times_s)
 
 
-def policies():
+def policies(sizes):
     """Each policy is for a cell and slice of its own, among 2,000 connected cells."""
     recording = Recording.make(100, 5, rounds=1)
 
@@ -79,7 +78,7 @@ def policies():
     with Testbed() as testbed:
         testbed.tandem_nodes([recording.as_node(number) for number in range(20)])
         xapp, stored, rates = testbed.ric, 0, iter(range(101, 10**6))
-        for count in (10, 1000, 10_000):
+        for count in (10, 1000, 10_000)[sizes]:
             for number in range(stored, count):
                 put(xapp, TAIL_SLA, policy(number), str(number))
             stored = count
@@ -95,8 +94,8 @@ def policies():
         yield f"xApp start, {stored} policies", 1000 * (time.perf_counter() - began_s)
 
 
-def pages():
-    for num_nodes, cells in ((1, 1), (1, 100), (10, 100)):
+def pages(sizes):
+    for num_nodes, cells in ((1, 1), (1, 100), (10, 100))[sizes]:
         recording, size = Recording.make(cells, 30, rounds=2), f"{num_nodes * cells} cells"
         with Testbed() as testbed:
             nodes = testbed.tandem_nodes([recording.as_node(n) for n in range(num_nodes)])
@@ -129,12 +128,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("commands", "decisions", "policies", "pages"))
     parser.add_argument("--soak", type=int, metavar="TICKS", help="watch memory instead")
+    parser.add_argument("--quick", action="store_true", help="only the smallest inputs")
     options = parser.parse_args()
     if options.soak:
         soak(options.soak)
         return
     with tempfile.TemporaryDirectory() as folder:
-        parts = commands(Path(folder)), decisions(), policies(), pages()
+        sizes = slice(1 if options.quick else None)
+        parts = commands(Path(folder), sizes), decisions(sizes), policies(sizes), pages(sizes)
         rows = (row for part in parts if options.only in (None, part.__name__) for row in part)
         print(markdown_table(("What", "ms"), ((what, f"{ms:,.1f}") for what, ms in rows)))
 

@@ -11,10 +11,10 @@ from types import SimpleNamespace
 
 import httpx
 import numpy as np
+
 from rig.nodes import round_trips_s, ticks_per_s, together
 from rig.recordings import Recording
 from rig.testbed import Testbed, cpu_s, memory_mb
-
 from support.cells import SteadyCells
 from support.policies import path, put, sla_target, tail_sla
 from tandem_ric.interfaces.a1.types import SLA_TARGET, TAIL_SLA
@@ -122,8 +122,8 @@ def real_time(name, recording, num_nodes, seconds):
     return results | percentiles_ms(f"{name}control", times_s)
 
 
-def replicas(times=5):
-    """Two xApps and two rApps, with a node in real time. Each figure is the worst of five."""
+def replicas(times):
+    """Two xApps and two rApps, with a node in real time. Each figure is the worst of `times`."""
     worst = defaultdict(float)
 
     def run_until(name, is_done):
@@ -200,7 +200,7 @@ def main():
         ("throughput", lambda: throughput("single_cell_", single, 10, seconds // 2)),
         ("real-time", lambda: real_time("cells_1000_", large, 10, 2 * seconds)),
         ("real-time", lambda: real_time("single_cell_50_", single, 50, seconds)),
-        ("replicas", replicas),
+        ("replicas", lambda: replicas(min(seconds // 2, 5))),
     )
     results = {}
     for group, measure in parts:

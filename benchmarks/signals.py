@@ -14,11 +14,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
+
 from signal_learners.closed_loop import LoopSetup
 from signal_learners.closed_loop_tables import ClosedLoopBenchmark
 from signal_learners.scenario_one import ScenarioOneBenchmark
-from threadpoolctl import threadpool_limits
-
 from tandem_ric.cli.options import read_traces
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.rounds import SignalSpace

@@ -14,6 +14,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
+
 from slicers.capacity_table import capacity_table, measure_libraries, measure_own
 from slicers.measures import GuardShare
 from slicers.runs import (
@@ -26,8 +28,6 @@ from slicers.runs import (
     describe,
 )
 from slicers.tuning import best_uniform_rule
-from threadpoolctl import threadpool_limits
-
 from tandem_ric.cli.options import read_traces
 from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.slicing.duac import Duac

@@ -88,7 +88,7 @@ NUMBERED = {
     "core.sla.fulfilment:Fulfilment": "MET UNKNOWN AT_RISK VIOLATED",
     "core.slicing.rules:Guard": "OFF MODEL_MISSING OUTPUT_NOT_FINITE UNFAMILIAR_INPUT "
     "TRAILING_ON_SLAS SLICER_FAILED ORACLE_FAILED",
-    "core.control.evidence:Lapse": "PENDING FAILED UNSUPPORTED",
+    "core.control.evidence:NotAppliedKind": "PENDING FAILED UNSUPPORTED",
 }
 OLAS_STATE = (
     "moments mix variance scores origin noise noise_hint drift recent_scores scores_seen "

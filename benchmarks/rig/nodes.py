@@ -65,6 +65,8 @@ class StreamNode:
 
 
 class PlainNode:
+    """A node that replays a recording to the plain xApp, one unary call a tick."""
+
     def __init__(self, address, recording, reports):
         self._recording, self._reports, self.channel = recording, reports, _channel(address)
         self._call = self.channel.unary_unary(plain.METHOD, None, plain.pb.Decision.FromString)

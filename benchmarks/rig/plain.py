@@ -101,7 +101,7 @@ def serve(port, redis_port):
 
     def new_controller():
         controller = Controller(template.node, SLICERS["duac"](actors))
-        controller.enforce(template.slas)
+        controller.amend([], template.slas)
         return controller
 
     controllers = defaultdict(new_controller)
@@ -113,7 +113,7 @@ def serve(port, redis_port):
             control = controller.decide(
                 controller.measure(_indication(report.tick, cell, template.node))
             )
-            controller.review()
+            controller.after_send()
             shares = zip(control.ue_id.tolist(), *control.ue_prbs.tolist(), strict=True)
             decision.cells.add(
                 quota_prbs=control.quota_prbs.ravel(),

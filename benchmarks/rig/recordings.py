@@ -44,6 +44,8 @@ def simulation(cells, ues_per_cell, seed=0):
 
 @dataclasses.dataclass
 class Recording:
+    """A node's indications, made once, for a benchmark to replay."""
+
     node: object
     slas: list
     decisions: list

@@ -41,12 +41,8 @@ FAULTS: dict[str, Callable[[LoopSetup], Run]] = {
     "`olas-no-gash`, 30% of scores lost, the rest late": lambda c: c.run(
         LEARNERS["olas-no-gash"], LostAndLate(0.3, 3)
     ),
-    "`olas`, 10% of scores wild, up to 10³⁰": lambda c: c.run(
-        LEARNERS["olas"], OutlierScores(0.1, 1e30)
-    ),
-    "`olas`, 10% of scores wild, up to 20": lambda c: c.run(
-        LEARNERS["olas"], OutlierScores(0.1, 20)
-    ),
+    "`olas`, 10% outliers, up to 10³⁰": lambda c: c.run(LEARNERS["olas"], OutlierScores(0.1, 1e30)),
+    "`olas`, 10% outliers, up to 20": lambda c: c.run(LEARNERS["olas"], OutlierScores(0.1, 20)),
     "`olas`, no demand on E2": lambda c: c.run(
         LEARNERS["olas"], lambda indication: replace(indication, demand=None)
     ),

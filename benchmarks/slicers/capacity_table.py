@@ -75,7 +75,7 @@ def measure_own(bench):
         "Untrained actor, water-filling": lambda _: UNTRAINED_FILLING,
         "DUAC": duac(bench.seconds),
         "DUAC, half the time": duac(bench.seconds / 2),
-        "DUAC unrestrained, a quarter of the time": duac(
+        "DUAC without penalties, a quarter of the time": duac(
             bench.seconds / 4, DuacWithoutServicePenalty
         ),
         "D4PG": baseline(D4pg, bench.seconds),

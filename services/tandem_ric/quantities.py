@@ -101,7 +101,7 @@ def _parse(field: str, text: str, dimension: _Dimension) -> Decimal:
     return Decimal(number) * dimension.units[unit]
 
 
-def labelled(field: str, text: str, unit: str) -> str:
+def with_default_unit(field: str, text: str, unit: str) -> str:
     """Append `unit`, which a form field's label shows, if `text` is a bare number."""
     if not ((match := _QUANTITY.fullmatch(text.strip())) and not match[2]):
         return text

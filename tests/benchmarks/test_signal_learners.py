@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from signal_learners.closed_loop import LoopSetup, fit_load_table
 from signal_learners.faults import LostAndLate, OptimisticHistory, OutlierScores, ReversedHistory
 from signal_learners.libraries import LearnerConfig, library_learner
-
 from support.needs import unavailable
 from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.lab.signals.paper import ScenarioOne, run_bandit

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
+
 from slicers.measures import GuardShare, UeRates, highest_load, sla_capacity
 from slicers.planner import can_meet, planned_capacity
-
 from tandem_ric.core.slicing.duac import Duac
 from tandem_ric.core.slicing.guard import guarded_duac
 from tandem_ric.core.slicing.model import Model

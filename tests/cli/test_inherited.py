@@ -76,7 +76,7 @@ def test_a_rewritten_trace_file_starts_afresh():
         assert "inherited" not in up("--traces", "log.csv")[0]
 
 
-def test_orders_policies_and_a_model_are_named(tmp_path):
+def test_overrides_policies_and_a_model_are_named(tmp_path):
     with Site(tmp_path) as site:
         rapp, xapp, _ = services = site.loop("my.toml")
         cells = "/v1/nodes/test/cells"
@@ -96,7 +96,7 @@ def test_orders_policies_and_a_model_are_named(tmp_path):
     results, heading = up(ticks=1000)  # the first has no control yet, and so no limit
 
     inherited = results["inherited"]
-    assert inherited["orders"] == [
+    assert inherited["overrides"] == [
         {"cell": 1, "mode": "pinned", "levels": [3, 1]},
         {"cell": 2, "mode": "paused", "levels": [0, 0]},
         {"cell": 3, "mode": "learning", "lowest": [0, 0], "highest": [4, 2]},
@@ -128,7 +128,7 @@ def test_state_that_records_no_scenario_is_resumed_and_named_as_such():
     results, heading = up()
 
     assert results["inherited"]["learner"] == {"cells": 1, "rounds": 20, "same_scenario": None}
-    assert results["inherited"].keys() == {"learner", "orders", "policies", "model"}
+    assert results["inherited"].keys() == {"learner", "overrides", "policies", "model"}
     assert "resumes after 20 rounds of a run that recorded no scenario" in heading
 
 

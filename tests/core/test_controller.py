@@ -25,7 +25,7 @@ def attained(cells):
 def test_an_idle_slice_is_not_in_violation():
     cells = LocalCells()
     cells.wanted_kbps[:, :, 0] = 0
-    cells.controller.enforce([guarantee(30_000)])
+    cells.controller.amend([], [guarantee(30_000)])
 
     cells.run(50)
 
@@ -34,7 +34,7 @@ def test_an_idle_slice_is_not_in_violation():
 
 def test_a_slice_that_is_held_below_its_guarantee_is_in_violation():
     cells = LocalCells()
-    cells.controller.enforce([guarantee(30_000), Allocation(scope(1), DOWN, max_percent=50)])
+    cells.controller.amend([], [guarantee(30_000), Allocation(scope(1), DOWN, max_percent=50)])
 
     cells.run(50)
 
@@ -43,7 +43,7 @@ def test_a_slice_that_is_held_below_its_guarantee_is_in_violation():
 
 def test_a_signal_never_cuts_a_slice_below_its_guarantee():
     cells = LocalCells(wanted_kbps=5000.0, application="video")
-    cells.controller.enforce([guarantee(8000)])
+    cells.controller.amend([], [guarantee(8000)])
     cells.model.post(Signal(0, np.array([[4, 4]]), valid_rounds=100))
 
     protected, unprotected = cells.settled()[0, 0].sum(axis=1)
@@ -54,7 +54,7 @@ def test_a_signal_never_cuts_a_slice_below_its_guarantee():
 
 def test_the_smaller_priority_number_is_served_when_both_cannot_be():
     cells = LocalCells()
-    cells.controller.enforce([guarantee(30_000, 1, priority=2), guarantee(30_000, 2, priority=1)])
+    cells.controller.amend([], [guarantee(30_000, 1, priority=2), guarantee(30_000, 2, priority=1)])
 
     second_in_line, first = cells.settled()[0, 0].sum(axis=1)
 
@@ -68,7 +68,7 @@ def test_slicing_works_from_what_a_real_gnb_reports():
             super().exchange(dataclasses.replace(indication, demand=None, scores=()))
 
     cells = NoDemandOrScores()
-    cells.controller.enforce([guarantee(30_000)])
+    cells.controller.amend([], [guarantee(30_000)])
 
     assert cells.settled()[0, 0, 0].sum() >= 30_000
     assert summarise(cells.controller).mean_utility is None
@@ -134,7 +134,7 @@ def test_windows_are_judged_though_one_tick_in_ten_is_skipped(skipped):
                 super().exchange(indication)
 
     cells = Skipping()
-    cells.controller.enforce([guarantee(30_000)])
+    cells.controller.amend([], [guarantee(30_000)])
 
     cells.run(101)
 

@@ -46,9 +46,9 @@ def e2(data):
             return
         indication, _ = codec.decode_indication(message.indication, NODE)
         controller, learner = Controller(NODE, SLICERS["duac"](MODEL)), Olas(signal_space(NODE))
-        controller.enforce(SLAS)
+        controller.amend([], SLAS)
         control = decide(controller, indication)
-        for report in controller.review():
+        for report in controller.after_send():
             learner.learn(report.with_assumptions())
         assert (control.quota_prbs.sum(axis=2) <= NODE.prbs).all()
         assert (control.ue_prbs >= 0).all()
@@ -67,11 +67,11 @@ def policies(data):
             policy = Policy.read(policy_key(type_id, "p"), stored, 0.95)
             controller = Controller(NODE, SLICERS["duac"](MODEL))
             if not network.objection(policy):
-                controller.enforce(policy.statements)
+                controller.amend([], policy.statements)
             if policy.pin and policy.pin.region:
                 controller.aggregator.set_region(unpack_region(policy.pin.region))
             assert np.isfinite(decide(controller, HONEST[-1]).ue_prbs).all()
-            controller.review()
+            controller.after_send()
 
 
 def traces(data):

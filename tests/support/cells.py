@@ -90,4 +90,4 @@ class LocalCells(SteadyCells):
 
     def exchange(self, indication):
         self.model.apply(decide(self.controller, indication))
-        self.controller.review()
+        self.controller.after_send()

@@ -26,7 +26,7 @@ def oracle_named(name: str) -> Oracle:
     return resolve("--oracle", name, {"built-in": allocate})
 
 
-def model_at(path: Path | None) -> Model:
+def load_model(path: Path | None) -> Model:
     """Load the slicing model at `path`, or the shipped one if that is None."""
     try:
         return Model.from_bytes(path.read_bytes() if path else shipped_model())
@@ -34,7 +34,7 @@ def model_at(path: Path | None) -> Model:
         raise InputError(f"{path}: {error}") from error
 
 
-def speed_of(text: str) -> float:
+def parse_speed(text: str) -> float:
     """Parse `--speed` as a multiple of real time; "max" is infinite."""
     try:
         speed = math.inf if text.lower() == "max" else float(text.lower().removesuffix("x"))
@@ -45,7 +45,7 @@ def speed_of(text: str) -> float:
     return speed
 
 
-def duration_of(seconds: float | None) -> float | None:
+def check_duration(seconds: float | None) -> float | None:
     if seconds is not None and not 0 < seconds < math.inf:
         raise InputError(f"--duration must be a positive number of seconds, not {seconds:g}")
     return seconds

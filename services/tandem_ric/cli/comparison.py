@@ -19,7 +19,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tandem_ric.cli import choices
-from tandem_ric.cli.options import NO_RIC, read_traces, signals_beside
+from tandem_ric.cli.options import NO_RIC, learner_name, read_traces
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
 from tandem_ric.folders import make_folder, new_numbered_folder
@@ -102,10 +102,10 @@ def _candidates(selection: Selection, given: Selection, model: Model) -> dict[st
 
     entries = {}
     for signals, slicer, oracle in itertools.product(*selection.values()):
-        sent = signals if slicer != NO_RIC or "signals" in given else signals_beside(slicer)
+        sent = signals if slicer != NO_RIC or "signals" in given else learner_name(slicer)
         entries[label(sent, slicer, oracle)] = sent, slicer, oracle
     if not given:
-        entries.setdefault(NO_RIC, (signals_beside(NO_RIC), NO_RIC, "built-in"))
+        entries.setdefault(NO_RIC, (learner_name(NO_RIC), NO_RIC, "built-in"))
     return {
         name: Candidate(
             make_learner=choices.learner_named(signals),
@@ -170,7 +170,7 @@ def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
     selection = _selection(given := _given(request.selection), has_slas)
     usual_sweep = _loads_around(scenario.load or 1) if has_slas else []
     sweep = usual_sweep if request.sweep is None else _loads(request.sweep)
-    candidates = _candidates(selection, given, choices.model_at(request.model))
+    candidates = _candidates(selection, given, choices.load_model(request.model))
     logs = read_traces(request.traces, request.seeds.start, request.columns)
     comparison = Comparison(scenario, logs.traces, request.seeds, request.ticks, sweep)
     make_folder(out or _RESULTS)

@@ -1,6 +1,6 @@
 """The stored state that a run of `tandem up` inherits from earlier runs.
 
-That is learner state, operators' overrides (under the key "orders"), policies and the active model.
+That is learner state, operators' overrides, policies and the active model.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -55,7 +55,7 @@ def find_inherited(
     learner = {"cells": len(learned), "rounds": max(learned, default=0)}
     kinds = {
         "learner": learned and learner | {"same_scenario": None if is_first_use else True},
-        "orders": [override for cell in cells if (override := _override(cell))],
+        "overrides": [override for cell in cells if (override := _override(cell))],
         "policies": list(_policies(xapp, policy_ids, no_ric)),
         **{kind: run[kind] for kind in SLA_CHANGES},
         "model": _model(xapp),
@@ -122,10 +122,10 @@ def heading_lines(inherited: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     if learner := inherited.get("learner"):
         origin = "this scenario" if learner["same_scenario"] else "a run that recorded no scenario"
         yield "learner", f"resumes after {learner['rounds']} rounds of {origin}"
-    overrides = sorted(inherited.get("orders", ()), key=_describe_override)
+    overrides = sorted(inherited.get("overrides", ()), key=_describe_override)
     for text, group in groupby(overrides, _describe_override):
         cells = [override["cell"] for override in group]
-        yield "orders", f"inherited: cell{'s' * (len(cells) > 1)} {_abbreviated(cells)} {text}"
+        yield "overrides", f"inherited: cell{'s' * (len(cells) > 1)} {_abbreviated(cells)} {text}"
     for applied, text in ((True, "applied"), (False, "not applicable")):
         if ids := [p["id"] for p in inherited.get("policies", ()) if p["applied"] == applied]:
             names = _abbreviated(ids)

@@ -39,8 +39,8 @@ class LaunchConfig:
         choices.learner_named(rapp["signals"])
         choices.slicer_named(xapp["slicer"])
         choices.oracle_named(xapp["oracle"])
-        choices.speed_of(emulator["speed"])
-        choices.duration_of(emulator["duration"])
+        choices.parse_speed(emulator["speed"])
+        choices.check_duration(emulator["duration"])
         load_scenario(self.scenario).at_load(emulator["load"])
         security.check_listening(self.host)
         for offset in range(E2_PORT_OFFSET + 1):

@@ -118,7 +118,7 @@ NO_RIC = "none"
 _EXTRAS = {"lab": "matplotlib", "train": "torch"}
 
 
-def signals_beside(slicer: str, given: str | None = None) -> str:
+def learner_name(slicer: str, given: str | None = None) -> str:
     """Return the signal learner's name: `given`, or else "off" with no RIC and "olas" with one."""
     return given or ("off" if slicer == NO_RIC else "olas")
 

@@ -17,6 +17,8 @@ from tandem_ric.errors import InputError
 
 
 class LogLevel(StrEnum):
+    """The least severe kind of message that a service logs."""
+
     INFO = "info"
     WARNING = "warning"
     ERROR = "error"
@@ -34,25 +36,25 @@ Supervised = Annotated[bool, typer.Option("--supervised", hidden=True)]
 
 
 def _start(service: str, level: LogLevel, supervised: bool) -> threading.Semaphore:
-    """Set up the process, and return the permits that `tandem up` gives it.
+    """Set up the process, and return a semaphore that `tandem up` releases to let it proceed.
 
-    `tandem up` holds our standard input: each line on it is a permit, and its end means that `up`
-    is gone, even by SIGKILL.
+    `tandem up` holds our standard input: each line on it is one release, and its end means that
+    `up` is gone, even by SIGKILL.
     """
     from tandem_ric.interfaces.logs import configure_logs
 
     configure_logs(service, level)
     _import_numba_without_blas()
-    permits = threading.Semaphore(0)
+    proceed = threading.Semaphore(0)
 
     def follow_parent() -> None:
         while os.read(sys.stdin.fileno(), 1):
-            permits.release()
+            proceed.release()
         os.kill(os.getpid(), signal.SIGTERM)
 
     if supervised:
         threading.Thread(target=follow_parent, daemon=True).start()
-    return permits
+    return proceed
 
 
 def _import_numba_without_blas() -> None:
@@ -173,8 +175,8 @@ def emulator(
     outcome_fd: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the UE emulator, an E2 node that replays a scenario."""
-    permits = _start("emulator", log_level, supervised)
-    from tandem_ric.cli.choices import duration_of, speed_of
+    proceed = _start("emulator", log_level, supervised)
+    from tandem_ric.cli.choices import check_duration, parse_speed
     from tandem_ric.emulator.runner import RunConfig
     from tandem_ric.emulator.service import run_emulator
     from tandem_ric.emulator.supervision import Supervision
@@ -187,12 +189,12 @@ def emulator(
         port_text = address.rpartition(":")[2]
         if not (port_text.isdecimal() and 0 < int(port_text) < 2**16) or "/" in address:
             raise InputError(f"--e2 must look like 127.0.0.1:8083, not {address!r}")
-    config = RunConfig(speed_of(speed), ticks, duration_of(duration))
+    config = RunConfig(parse_speed(speed), ticks, check_duration(duration))
     spec, logs = load_scenario(scenario).at_load(load), options.read_traces(traces, seed, columns)
     world = World(spec, logs.traces, seed, config.planned_ticks(spec.tick_ms / 1000))
     world.check_slas()
     # Synthetic traffic differs by seed, but is the same scenario under each.
     inputs = digest(scenario_digest(spec), traces and traces_digest(logs.traces))
-    facts = world.facts(logs.source) | {"digest": inputs}
-    supervision = Supervision(permits, outcome_fd) if supervised else Supervision()
-    _run(run_emulator(Endpoint(host, port), (e2, a1), world, config, facts, supervision))
+    metadata = world.metadata(logs.source) | {"digest": inputs}
+    supervision = Supervision(proceed, outcome_fd) if supervised else Supervision()
+    _run(run_emulator(Endpoint(host, port), (e2, a1), world, config, metadata, supervision))

@@ -27,24 +27,24 @@ def simulate(
     from rich.console import Console
     from rich.progress import Progress
 
-    from tandem_ric.cli.choices import learner_named, model_at, oracle_named, slicer_named
+    from tandem_ric.cli.choices import learner_named, load_model, oracle_named, slicer_named
     from tandem_ric.cli.results import heading, print_results
     from tandem_ric.core.control.summary import summarise
     from tandem_ric.interfaces.recording import recorded
     from tandem_ric.lab.experiment import Candidate, Experiment
     from tandem_ric.scenario.spec import load_scenario
 
-    signals = options.signals_beside(slicer, signals)
+    signals = options.learner_name(slicer, signals)
     make_learner, make_slicer = learner_named(signals), slicer_named(slicer)
     spec, rule = load_scenario(scenario).at_load(load), oracle_named(oracle)
-    actor, logs = model_at(model), options.read_traces(traces, seed, columns)
+    actor, logs = load_model(model), options.read_traces(traces, seed, columns)
     candidate = Candidate(lambda: make_slicer(actor), make_learner, rule)
     simulation = Experiment(spec, logs.traces, seed, ticks).start(candidate)
     simulation.world.check_slas()
 
-    facts, console = simulation.world.facts(logs.source), Console(stderr=True)
+    metadata, console = simulation.world.metadata(logs.source), Console(stderr=True)
     if not as_json:
-        Console().print(heading(facts))
+        Console().print(heading(metadata))
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
     with recorded(simulation.controller, record) as recording, progress:
         task = progress.add_task("simulating", total=ticks)
@@ -53,4 +53,4 @@ def simulate(
     if recording:
         typer.echo(f"recorded in {recording.folder}", err=True)
     settings = {"signals": signals, "slicer": slicer, "seed": seed}
-    print_results(facts | settings | asdict(summarise(simulation.controller)), as_json)
+    print_results(metadata | settings | asdict(summarise(simulation.controller)), as_json)

@@ -207,7 +207,7 @@ def run_services(config: LaunchConfig, as_json: bool) -> None:
             ("state", f"in {sdl or config.state_dir}"),
             *state_lines,
         ):
-            console.print(Text.assemble((f"  {name:<10}", "dim"), where), soft_wrap=True)
+            console.print(Text.assemble((f"  {name:<11}", "dim"), where), soft_wrap=True)
         with LiveStatus(console, supervisor.clients, metadata["scenario"]) as status:
             supervisor.watch(status.refresh)
         rapp, xapp = config.flags["rapp"], config.flags["xapp"]

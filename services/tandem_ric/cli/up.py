@@ -40,7 +40,7 @@ def up(
     from tandem_ric.cli.supervisor import run_services
 
     flags: dict[str, dict[str, object]] = {
-        "rapp": {"signals": options.signals_beside(slicer, signals), "seed": seed},
+        "rapp": {"signals": options.learner_name(slicer, signals), "seed": seed},
         "xapp": {"slicer": slicer, "oracle": oracle, "record": record},
         "emulator": {
             "traces": traces,

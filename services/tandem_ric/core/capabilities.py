@@ -46,7 +46,7 @@ class Capabilities:
         """Return those of `needs` that the node does not have, in order of name."""
         return sorted(needs.difference(self.measures, self.controls))
 
-    def plain(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, Any]:
         """Return the fields as JSON."""
         return {
             "measures": sorted(map(str, self.measures)),

@@ -126,7 +126,7 @@ class NodeInfo:
             "rat": self.rat,
             "cells": self.cell_numbers,
             "slices": [{"name": name, "sst": id_.sst, "sd": id_.sd} for name, id_ in slices],
-            "capabilities": self.capabilities.plain(),
+            "capabilities": self.capabilities.to_json(),
         }
 
     @cached_property

@@ -70,7 +70,7 @@ class ScenarioSlas:
             self._put(policy_id, policy)
 
     def _lists_our_cells(self, policy: Any) -> bool:
-        cells = policy and SliceTailSla.model_validate(policy).scope.plain().cells
+        cells = policy and SliceTailSla.model_validate(policy).scope.to_core().cells
         return any(cell in self._node.cell_index for cell in cells or ())
 
     def _record_removal(self, policy_id: str, why: str) -> None:

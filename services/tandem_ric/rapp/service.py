@@ -2,7 +2,7 @@
 
 from tandem_ric.core.control.warm_up import warm_up
 from tandem_ric.core.slicing.rules import Even
-from tandem_ric.interfaces.http.caller import Caller
+from tandem_ric.interfaces.http.async_client import AsyncClient
 from tandem_ric.interfaces.http.server import Endpoint, create_app, every, serve
 from tandem_ric.interfaces.sdl import Sdl
 from tandem_ric.rapp.api.a1 import A1Consumer
@@ -28,9 +28,12 @@ async def run_rapp(
     """Serve until a signal stops it. `state_name` is explained in `storage.state_names`."""
     warm_up(Even(), spec.make)
     state_names = {node_id_of(state_name): state_name} if state_name else {}
-    caller, table = Caller(endpoint.security), LeaseTable(endpoint.name, max_cells, state_names)
+    client, table = (
+        AsyncClient(endpoint.security),
+        LeaseTable(endpoint.name, max_cells, state_names),
+    )
     store, reports = LearnerStore(sdl, table, spec), ReportReader(sdl)
-    a1 = A1Consumer(table, caller, endpoint, a1_url)
+    a1 = A1Consumer(table, client, endpoint, a1_url)
     app = create_app(
         "Tandem rApp",
         endpoint.security,
@@ -42,11 +45,11 @@ async def run_rapp(
         learner_routes(store),
         file_routes(),
         live_routes(reports, store),
-        sla_routes(reports, caller, a1_url),
+        sla_routes(reports, client, a1_url),
     ):
         app.include_router(router)
     try:
         await serve(app, endpoint, every(SYNC_S, store.sync), a1.run())
     finally:
         await store.close()
-        await caller.close()
+        await client.close()

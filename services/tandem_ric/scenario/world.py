@@ -10,7 +10,7 @@ from tandem_ric.core.messages import Indication
 from tandem_ric.core.radio.cell import CellModel
 from tandem_ric.core.radio.link import rate_table
 from tandem_ric.core.radio.sharing import Membership
-from tandem_ric.core.sla.admission import rate_objection
+from tandem_ric.core.sla.admission import rate_infeasibility
 from tandem_ric.core.sla.statements import Metric, Scope, Sla
 from tandem_ric.core.topology import Direction, NodeInfo, Plmn, SliceId, TrackingArea
 from tandem_ric.errors import InputError
@@ -88,11 +88,11 @@ class World:
     def check_slas(self) -> None:
         """Raise `InputError` for a guaranteed rate that the xApp would not admit."""
         for sla in self.slas:
-            if why := rate_objection(sla, [(self.node, sla.scope.cells_of(self.node))]):
+            if why := rate_infeasibility(sla, [(self.node, sla.scope.cells_of(self.node))]):
                 index = self.node.slice_ids.index(sla.scope.slice_id)
                 raise InputError(f"{self.node.node_id}: slices[{index}].slas: {why}")
 
-    def facts(self, source: str) -> dict[str, object]:
+    def metadata(self, source: str) -> dict[str, object]:
         """Return the run's metadata. `source` names the traces; scales are means over cells."""
         downlink, uplink = self.traffic_scale.mean(axis=1).tolist()
         return {

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tandem_ric.core.control.warm_up import warm_up
 from tandem_ric.core.signals.registry import LEARNERS
-from tandem_ric.interfaces.http.caller import Caller
+from tandem_ric.interfaces.http.async_client import AsyncClient
 from tandem_ric.interfaces.http.server import Endpoint, create_app, every, serve
 from tandem_ric.interfaces.recording import Recorder
 from tandem_ric.interfaces.sdl import Sdl
@@ -44,7 +44,7 @@ async def run_xapp(
 ) -> None:
     """Serve until a signal stops it. With `record`, save every node's ticks in that folder."""
     security, roster_changed = endpoint.security, asyncio.Event()
-    caller, ric = Caller(security), Ric(config, time.monotonic, roster_changed.set)
+    client, ric = AsyncClient(security), Ric(config, time.monotonic, roster_changed.set)
     replication = Replication(sdl, ric, ReplicaView(ric, endpoint.name, endpoint.public_url))
     app = create_app(
         "Tandem xApp",
@@ -52,7 +52,7 @@ async def run_xapp(
         why_unready=lambda: replication.health.fault,
         metrics=lambda: metrics.expose_cells(ric.sessions.values()),
     )
-    relay = Relay(caller)
+    relay = Relay(client)
     app.include_router(A1Api(ric, replication, relay, security).router)
     app.include_router(model_routes(replication.models))
     add_node_routes(app, ric, replication.view, relay)
@@ -66,7 +66,7 @@ async def run_xapp(
             app,
             endpoint,
             driver.serve(partial(attach, ric)),
-            send_notifications(ric.outbox, caller, security),
+            send_notifications(ric.outbox, client, security),
             every(FOLLOW_S, replication.follow),
             every(HEARTBEAT_S, replication.heartbeat, roster_changed),
             every(PUBLISH_S, replication.publish_kpis),
@@ -74,4 +74,4 @@ async def run_xapp(
     finally:
         if recorder:
             recorder.close()
-        await asyncio.gather(replication.leave(), caller.close())
+        await asyncio.gather(replication.leave(), client.close())

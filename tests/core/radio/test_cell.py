@@ -40,7 +40,7 @@ def test_grants_fit_capacity_and_demand_and_bits_are_conserved(seed, slicer):
     applications = list(APPLICATIONS.values())[:slices]
     model = CellModel(node, ue_count, applications, buffer_kbit=rng.uniform(10, 2000))
     controller = Controller(node, SLICERS[slicer](MODEL))
-    controller.enforce(s for s in random_statements(rng, slices) if rng.random() < 0.5)
+    controller.amend([], [s for s in random_statements(rng, slices) if rng.random() < 0.5])
     limits, num_ues = controller.objectives, ue_count.sum()
     queued_kbit = np.zeros((2, num_ues))
 
@@ -131,7 +131,7 @@ def test_a_signal_starts_with_the_next_round_and_expires():
 
 def test_without_fresh_controls_the_node_splits_evenly():
     cells = LocalCells()
-    cells.controller.enforce([Allocation(scope(1), Direction.DOWNLINK, max_percent=10)])
+    cells.controller.amend([], [Allocation(scope(1), Direction.DOWNLINK, max_percent=10)])
     cells.settled()
 
     used = [cells.step().used_prbs[0, 0, 0] for _ in range(CONTROL_LIFETIME_TICKS + 1)]
@@ -163,7 +163,7 @@ def test_a_control_that_cannot_be_carried_out_is_refused_with_a_cause(change, ca
 
 def test_a_control_for_a_ue_that_has_left_still_governs_the_others():
     cells = LocalCells()
-    cells.controller.enforce([Allocation(scope(1), Direction.DOWNLINK, min_percent=80)])
+    cells.controller.amend([], [Allocation(scope(1), Direction.DOWNLINK, min_percent=80)])
     cells.settled()
 
     cells.model.apply(

@@ -5,7 +5,7 @@ import pytest
 
 from tandem_ric.core.control import warm_up
 from tandem_ric.core.messages import Demand, Scores
-from tandem_ric.core.signals.aggregation import REMEMBERED_ROUNDS, RoundAggregator
+from tandem_ric.core.signals.aggregation import RETAINED_ROUNDS, RoundAggregator
 from tandem_ric.core.signals.inference import AllocationHistory, congestion_features, send_ratios
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.regions import plain_region
@@ -83,7 +83,7 @@ def test_score_of_a_round_with_two_signals_is_not_used():
 
 
 def test_only_recent_rounds_are_remembered():
-    aggregator, ticks = RoundAggregator(NODE), 2 * REMEMBERED_ROUNDS
+    aggregator, ticks = RoundAggregator(NODE), 2 * RETAINED_ROUNDS
     for tick in range(ticks):
         observe(aggregator, tick)
 

@@ -17,7 +17,7 @@ SHIPPED = Model.from_bytes(shipped_model())
 
 def under(model, slas, **node):
     cells = LocalCells(node_info(**node), slicer=Duac(model))
-    cells.controller.enforce(slas)
+    cells.controller.amend([], slas)
     return cells
 
 

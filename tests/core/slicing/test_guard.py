@@ -20,7 +20,7 @@ CONTENDED = [guarantee(1, 28_000, 0.6), guarantee(2, 45_000, 0.55)]
 
 def run(name, model, slas=SLAS, ticks=30):
     cells = LocalCells(node_info(), slicer=SLICERS[name](model))
-    cells.controller.enforce(slas)
+    cells.controller.amend([], slas)
     return cells, cells.run(ticks)
 
 

@@ -18,14 +18,14 @@ from tandem_ric.core.slicing.rules import Adaptive, Even, PriorityRule
 )
 def test_each_rule_splits_a_full_cell_its_own_way(slicer, prbs):
     cells = LocalCells(slicer=slicer)
-    cells.controller.enforce([guarantee(1, 30_000, 0.6), guarantee(2, 30_000, 0.9)])
+    cells.controller.amend([], [guarantee(1, 30_000, 0.6), guarantee(2, 30_000, 0.9)])
 
     assert decide(cells.controller, cells.step()).quota_prbs[0, 0].tolist() == prbs
 
 
 def test_priority_counts_before_sigma():
     cells = LocalCells(node_info())
-    cells.controller.enforce([guarantee(1, 30_000, 0.6, priority=1), guarantee(2, 30_000, 0.9)])
+    cells.controller.amend([], [guarantee(1, 30_000, 0.6, priority=1), guarantee(2, 30_000, 0.9)])
     cells.run(200)
 
     assert attained(cells).tolist() == [pytest.approx(1, abs=0.051), 0]

@@ -10,7 +10,12 @@ import numpy as np
 from tandem_ric.core.arrays import Ints
 from tandem_ric.core.capabilities import ControlKind, MeasurementKind
 from tandem_ric.core.control.controller import Controller
-from tandem_ric.core.control.evidence import ControlEvidence, Lapse, NotApplied, SignalEvidence
+from tandem_ric.core.control.evidence import (
+    ControlEvidence,
+    NotApplied,
+    NotAppliedKind,
+    SignalEvidence,
+)
 from tandem_ric.core.control.signal_state import SignalState
 from tandem_ric.core.messages import (
     NO_CQI,
@@ -33,8 +38,10 @@ _MAX_HELD_SCORES = 2 * MAX_UES
 # The levels that applications read from the xApp count as applied for this long after a read.
 # Chosen to match the lifetime of a signal.
 _READ_ROUNDS = 5
-_NO_RIC = NotApplied(Lapse.FAILED, "is sent no controls, since the slicer is 'none'")
-_UNREAD = NotApplied(Lapse.UNSUPPORTED, "lacks SIGNAL, and no application reads it from the xApp")
+_NO_RIC = NotApplied(NotAppliedKind.FAILED, "is sent no controls, since the slicer is 'none'")
+_UNREAD = NotApplied(
+    NotAppliedKind.UNSUPPORTED, "lacks SIGNAL, and no application reads it from the xApp"
+)
 
 
 def _by_round(groups: Iterable[Scores]) -> tuple[Scores, ...]:
@@ -91,7 +98,7 @@ class NodeContext:
         self.controller.amend(withdrawn, added)
         self._control_evidence.on_amended(withdrawn, added)
 
-    def hold(self, key: object, scores: Scores) -> None:
+    def buffer_scores(self, key: object, scores: Scores) -> None:
         """Keep scores that no decided indication carries, to count when a round ends."""
         if self._num_held < _MAX_HELD_SCORES:
             self._held_scores[key] = scores
@@ -133,7 +140,7 @@ class NodeContext:
     def after_send(self) -> list[RoundReport]:
         """Do the work that must not delay the control, and return the new reports on rounds."""
         controller = self.controller
-        reports = controller.review()
+        reports = controller.after_send()
         assert controller.latest, "review has checked it"
         self.signals.keep(reports)
         self._control_evidence.on_usage(controller.latest.usage, controller.objectives)
@@ -162,7 +169,7 @@ class NodeContext:
     def control_fault(self) -> NotApplied | None:
         """Return what keeps every statement from being applied, if anything does."""
         if not self._takes_controls:
-            return NotApplied(Lapse.UNSUPPORTED, "takes no controls")
+            return NotApplied(NotAppliedKind.UNSUPPORTED, "takes no controls")
         return _NO_RIC if self._has_no_ric else self._control_evidence.fault()
 
     def statement_faults(self) -> dict[Statement, NotApplied]:

@@ -55,7 +55,7 @@ def _learning_part(slicer: Slicer) -> LearningSlicer | None:
 class Controller:
     """From a node's measurements to its controls. `NodeContext` calls it.
 
-    Each tick is `measure`, `decide` and `review`. The control can be sent before the last.
+    Each tick is `measure`, `decide` and `after_send`. The control can be sent before the last.
 
     Attributes:
         on_fault: If it is set, a slicer or oracle that fails is reported to it, and a built-in
@@ -86,10 +86,6 @@ class Controller:
     @property
     def objectives(self) -> Objectives:
         return self.attainment.objectives
-
-    def enforce(self, statements: Iterable[Statement]) -> None:
-        """Replace all that is asked of this node. Statements about other nodes are ignored."""
-        self.amend(self.objectives.places, statements)
 
     def amend(self, withdrawn: Iterable[Statement], added: Iterable[Statement]) -> None:
         """Withdraw some statements and add others. Unchanged SLAs keep their record."""
@@ -189,7 +185,7 @@ class Controller:
         self.latest = Decision(usage, claims, control)
         return control
 
-    def review(self) -> list[RoundReport]:
+    def after_send(self) -> list[RoundReport]:
         """Do what can wait for the control to be sent: the GASH step and the bookkeeping."""
         assert self.latest, "decide comes first"
         usage, claims, control = self.latest

@@ -19,7 +19,7 @@ from tandem_ric.core.usage import Usage
 _UNANSWERED_TICKS = 10
 
 
-class Lapse(IntEnum):
+class NotAppliedKind(IntEnum):
     """The kinds of reason for which something is not known to be applied, the worst last."""
 
     PENDING = 0  # the node's answer is not due yet
@@ -30,11 +30,11 @@ class Lapse(IntEnum):
 class NotApplied(NamedTuple):
     """Why something is not known to be applied. `why` is a predicate, with the node as subject."""
 
-    lapse: Lapse
+    kind: NotAppliedKind
     why: str
 
 
-PENDING = NotApplied(Lapse.PENDING, "has not confirmed it yet")
+PENDING = NotApplied(NotAppliedKind.PENDING, "has not confirmed it yet")
 
 
 class _Answers:
@@ -53,11 +53,11 @@ class _Answers:
         self._waiting_since = self._last = None
         if outcome.cause:
             why = f"refused the last {self._noun}: {outcome.cause}: {outcome.detail}"
-            self._last = NotApplied(Lapse.FAILED, why)
+            self._last = NotApplied(NotAppliedKind.FAILED, why)
 
     def fault(self, tick: int) -> NotApplied | None:
         if self._waiting_since is not None and tick - self._waiting_since > _UNANSWERED_TICKS:
-            return NotApplied(Lapse.FAILED, f"does not answer {self._noun}s")
+            return NotApplied(NotAppliedKind.FAILED, f"does not answer {self._noun}s")
         return self._last
 
 
@@ -124,7 +124,7 @@ class ControlEvidence:
             if isinstance(asked, Control) and isinstance(applied, Control):
                 why = deviation(statement, place, asked, applied, self._node) or why
             if why:
-                yield statement, NotApplied(Lapse.FAILED, why)
+                yield statement, NotApplied(NotAppliedKind.FAILED, why)
 
 
 class SignalEvidence:
@@ -163,5 +163,7 @@ class SignalEvidence:
         if fault := self._answers.fault(self._tick):
             return fault
         if self._is_changed or self._is_ignored:
-            return NotApplied(Lapse.FAILED, "accepts signals, but reports other levels in force")
+            return NotApplied(
+                NotAppliedKind.FAILED, "accepts signals, but reports other levels in force"
+            )
         return None if levels is None or (self._accepted[-1][1].levels == levels).all() else PENDING

@@ -92,16 +92,16 @@ class KpiAccumulator:
     @property
     def overall(self) -> Kpis:
         """KPIs since the node connected."""
-        return Kpis.from_sums(self.mark())
+        return Kpis.from_sums(self.snapshot())
 
-    def mark(self) -> Floats:
+    def snapshot(self) -> Floats:
         """Return a snapshot of the running sums, for `since`."""
         sums: Floats = self._run_sums + self._round_sums
         return sums
 
-    def since(self, mark: Floats) -> Kpis:
-        """Return the KPIs of the ticks after a `mark`."""
-        return Kpis.from_sums(self.mark() - mark)
+    def since(self, snapshot: Floats) -> Kpis:
+        """Return the KPIs of the ticks after a `snapshot`."""
+        return Kpis.from_sums(self.snapshot() - snapshot)
 
     @property
     def mean_load(self) -> Floats:

@@ -8,7 +8,7 @@ information from E2.
 A score goes from a UE to the learner in these steps:
 
     1. The UE's application scores a round (`radio.applications` in simulation). The score comes as
-       `messages.Scores`, in an indication or through the xApp's REST API and `NodeContext.hold`.
+       `messages.Scores`, in an indication or by the xApp's REST and `NodeContext.buffer_scores`.
     2. `control.context.NodeContext.after_send` passes the tick to `aggregation.RoundAggregator`.
        That averages each cell's scores without outliers (`outliers.mean_scores`), and adds the
        levels, load and backlog of their round, which makes a `rounds.RoundReport`.

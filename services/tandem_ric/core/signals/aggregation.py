@@ -16,7 +16,7 @@ from tandem_ric.core.topology import NodeInfo
 from tandem_ric.core.usage import Unknown, Usage
 
 # Design limit on memory: scores for a round further back, about a minute by default, are dropped.
-REMEMBERED_ROUNDS = 64
+RETAINED_ROUNDS = 64
 # The next round's load is expected this far from the last round's mean towards its last tick.
 # Chosen near 1, since the last tick is the nearest to that round.
 RECENCY = 0.9
@@ -115,7 +115,7 @@ class RoundAggregator:
             check_region(region, self._space)
         self._region = region
 
-    def remembers(self, number: int) -> bool:
+    def has_round(self, number: int) -> bool:
         """Whether scores for this round can be tied to its signal."""
         return number in self._rounds
 
@@ -159,7 +159,7 @@ class RoundAggregator:
         return self._with_cuts(reports, ending.number) if ending else reports
 
     def _open(self, number: int, usage: Usage) -> _Round:
-        if len(self._rounds) >= REMEMBERED_ROUNDS:
+        if len(self._rounds) >= RETAINED_ROUNDS:
             del self._rounds[next(iter(self._rounds))]
         indication, shape = usage.indication, self._space[:2]
         self._rounds[number] = _Round(

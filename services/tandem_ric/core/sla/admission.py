@@ -1,5 +1,6 @@
 """Admission control: whether an SLA asks for more than its cells could give under any slicer."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -11,7 +12,7 @@ from tandem_ric.core.topology import NodeInfo
 LEAST_DELAY_MS = 0.5
 
 
-def rate_objection(sla: Sla, covered: Iterable[tuple[NodeInfo, list[int]]]) -> str | None:
+def rate_infeasibility(sla: Sla, covered: Iterable[tuple[NodeInfo, list[int]]]) -> str | None:
     """Return why a guarantee is above the peak rate, or None.
 
     The peak is the sum over the cells in scope if the SLA is pooled, and else the smallest cell's.
@@ -25,13 +26,12 @@ def rate_objection(sla: Sla, covered: Iterable[tuple[NodeInfo, list[int]]]) -> s
     most_kbps = peaks_kbps.sum() if sla.pooled else peaks_kbps.min()
     if sla.threshold <= most_kbps:
         return None
-    return (
-        f"{sla.threshold:.15g} kbit/s is more than the {int(most_kbps)} kbit/s "
-        f"that {'the cells' if sla.pooled else 'a cell'} in scope can carry at best"
-    )
+    what = "the cells in scope" if sla.pooled else "a cell"
+    asked = f"{math.ceil(sla.threshold)} kbit/s"
+    return f"{asked} is more than the {int(most_kbps)} kbit/s that {what} can carry at best"
 
 
-def delay_objection(sla: Sla) -> str | None:
+def delay_infeasibility(sla: Sla) -> str | None:
     """Return why a delay bound is below what the air interface allows, or None."""
     is_too_short = sla.metric is Metric.DELAY and sla.threshold < LEAST_DELAY_MS
     return f"no cell's delay is below {LEAST_DELAY_MS} ms" if is_too_short else None

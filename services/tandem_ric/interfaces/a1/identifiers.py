@@ -19,7 +19,7 @@ class PlmnId(A1Object):
     mcc: Mcc
     mnc: Mnc
 
-    def plain(self) -> topology.Plmn:
+    def to_core(self) -> topology.Plmn:
         return topology.Plmn(self.mcc, self.mnc)
 
 
@@ -34,8 +34,8 @@ class SliceId(A1Object):
     sst: Sst
     sd: Hex6 | None = None
 
-    def plain(self) -> topology.SliceId:
-        return topology.SliceId(self.plmn_id.plain(), self.sst, self.sd)
+    def to_core(self) -> topology.SliceId:
+        return topology.SliceId(self.plmn_id.to_core(), self.sst, self.sd)
 
 
 class CId(A1Object):
@@ -57,10 +57,10 @@ class CellId(A1Object):
     plmn_id: PlmnId
     c_id: CId
 
-    def plain(self) -> topology.CellId:
+    def to_core(self) -> topology.CellId:
         if self.c_id.ec_i is not None:
-            return topology.CellId(self.plmn_id.plain(), "lte", self.c_id.ec_i)
-        return topology.CellId(self.plmn_id.plain(), "nr", self.c_id.nc_i or 0)
+            return topology.CellId(self.plmn_id.to_core(), "lte", self.c_id.ec_i)
+        return topology.CellId(self.plmn_id.to_core(), "nr", self.c_id.nc_i or 0)
 
 
 class TaI(A1Object):
@@ -69,8 +69,8 @@ class TaI(A1Object):
     plmn_id: PlmnId
     tac: Hex6
 
-    def plain(self) -> topology.TrackingArea:
-        return topology.TrackingArea(self.plmn_id.plain(), self.tac.lower())
+    def to_core(self) -> topology.TrackingArea:
+        return topology.TrackingArea(self.plmn_id.to_core(), self.tac.lower())
 
 
 CellIdList = Annotated[list[CellId], Field(min_length=1, max_length=topology.MAX_CELLS)]
@@ -79,9 +79,9 @@ TaIList = Annotated[list[TaI], Field(min_length=1, max_length=topology.MAX_CELLS
 
 def scope_of(slice_id: SliceId, cells: CellIdList | None, areas: TaIList | None = None) -> Scope:
     return Scope(
-        slice_id.plain(),
-        frozenset(cell.plain() for cell in cells) if cells else None,
-        frozenset(area.plain() for area in areas) if areas else None,
+        slice_id.to_core(),
+        frozenset(cell.to_core() for cell in cells) if cells else None,
+        frozenset(area.to_core() for area in areas) if areas else None,
     )
 
 
@@ -92,7 +92,7 @@ class SliceInCells(A1Object):
     cell_id_list: CellIdList | None = None
     """Without it, every cell that has the slice."""
 
-    def plain(self) -> Scope:
+    def to_core(self) -> Scope:
         return scope_of(self.slice_id, self.cell_id_list)
 
 

@@ -119,7 +119,7 @@ def round_json(sequence: int, report: RoundReport) -> dict[str, Any]:
     return entry | ({"region": _pack(_to_arrays(report.region))} if report.region else {})
 
 
-def report_of(entry: Round) -> RoundReport:
+def parse_round(entry: Round) -> RoundReport:
     """Decode a `Round`; the inverse of `round_json`."""
     return RoundReport(
         round=entry.round,

@@ -103,12 +103,20 @@ class SliceSlaTarget(A1Object):
     def zero_guarantees(self) -> list[Sla]:
         """Return the guarantees of 0, which ask for nothing but conflict as any other does."""
         return [
-            Sla(self.where(), direction, Metric.THROUGHPUT, 0, 1, STANDARD_WINDOW_MS, pooled=True)
+            Sla(
+                self.core_scope(),
+                direction,
+                Metric.THROUGHPUT,
+                0,
+                1,
+                STANDARD_WINDOW_MS,
+                pooled=True,
+            )
             for direction in Direction
             if self.slice_sla_objectives.rates(direction)[0] == 0
         ]
 
-    def where(self) -> Scope:
+    def core_scope(self) -> Scope:
         """Return the slice, with the cells or tracking areas that the policy is limited to."""
         if not (resources := self.slice_sla_resources):
             return scope_of(self.scope.slice_id, None)
@@ -116,7 +124,7 @@ class SliceSlaTarget(A1Object):
 
     def statements(self, probability: float) -> list[Statement]:
         """Return the SLAs and rate limits. The type has no probability, so SLAs take this one."""
-        scope = self.where()
+        scope = self.core_scope()
         statements: list[Statement] = []
         for direction in Direction:
             guarantee, slice_limit, ue_limit = self.slice_sla_objectives.rates(direction)
@@ -162,7 +170,7 @@ class SliceTailSla(A1Object):
         metric = Metric.THROUGHPUT if sla.min_rate_kbps else Metric.DELAY
         threshold = sla.min_rate_kbps or sla.max_delay_ms or 0
         terms = threshold, sla.probability, sla.window_ms, sla.priority
-        return [Sla(self.scope.plain(), Direction[sla.direction.upper()], metric, *terms)]
+        return [Sla(self.scope.to_core(), Direction[sla.direction.upper()], metric, *terms)]
 
 
 def tail_sla_json(sla: Sla) -> dict[str, Any]:
@@ -219,7 +227,7 @@ class SliceAllocation(A1Object):
             Scheduler[asked.scheduler.upper().replace("-", "_")] if asked.scheduler else None
         )
         return [
-            Allocation(self.scope.plain(), direction, *asked.ratios, scheduler)
+            Allocation(self.scope.to_core(), direction, *asked.ratios, scheduler)
             for direction in Direction
             if asked.direction in ("both", direction.name.lower())
         ]

@@ -42,7 +42,7 @@ def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
         tick_ms=node.tick_ms,
         round_ticks=node.round_ticks,
         signal_levels=node.num_levels,
-        capabilities=pb.Capabilities(**node.capabilities.plain()),
+        capabilities=pb.Capabilities(**node.capabilities.to_json()),
     )
 
 

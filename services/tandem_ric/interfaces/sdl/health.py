@@ -29,7 +29,7 @@ class SdlHealth:
         return next(iter(self._faults.values()), None if self._tried else "the SDL is not yet read")
 
     @contextmanager
-    def watching(self, job: str) -> Iterator[None]:
+    def tracking(self, job: str) -> Iterator[None]:
         """Record and suppress an `SdlError`, by job: on a full disk, only writes fail."""
         try:
             yield
@@ -48,7 +48,7 @@ class SdlHealth:
 
 
 @asynccontextmanager
-async def turn_at(lock: asyncio.Lock) -> AsyncIterator[None]:
+async def lock_with_timeout(lock: asyncio.Lock) -> AsyncIterator[None]:
     """Hold a lock around SDL calls. Raise `SdlError` if it is not acquired in time."""
     try:
         async with asyncio.timeout(_LOCK_TIMEOUT_S):

@@ -15,14 +15,14 @@ from tandem_ric.interfaces.sdl.base import SdlError
 
 WRITERS = "journal/writers"
 # Design limit on retries of a conditional write. Each fails only if another replica's succeeded.
-MOST_TRIES = 20
+MAX_ATTEMPTS = 20
 # Design limit: each process start is a new writer, so the least recent ones are dropped.
 _MAX_WRITERS = 256
 _WRITE_ID = re.compile(r"([0-9a-f]+)\.([0-9]{1,18})")
 
 
 class ContentionError(SdlError):
-    """The vector changed between the read and the write, `MOST_TRIES` times in a row."""
+    """The vector changed between the read and the write, `MAX_ATTEMPTS` times in a row."""
 
     def __init__(self) -> None:
         super().__init__("other replicas kept writing first")
@@ -49,7 +49,7 @@ def write_ids() -> Iterator[WriteId]:
     return (WriteId(writer, number) for number in itertools.count(1))
 
 
-class Writers:
+class VersionVector:
     """A version vector.
 
     Attributes:
@@ -66,10 +66,10 @@ class Writers:
     def includes(self, write: WriteId | None) -> bool:
         return write is None or self._numbers.get(write.writer, 0) >= write.number
 
-    def after(self, write: WriteId, merged: Writers | None = None) -> Writers:
+    def after(self, write: WriteId, merged: VersionVector | None = None) -> VersionVector:
         """Return the vector after a write, which may also restore those of `merged`."""
         numbers = dict(self._numbers)
         for writer, number in (*(merged._numbers.items() if merged else ()), write):
             numbers[writer] = max(number, numbers.pop(writer, 0))
         newest = list(numbers.items())[-_MAX_WRITERS:]
-        return Writers(" ".join(str(WriteId(*entry)) for entry in newest).encode())
+        return VersionVector(" ".join(str(WriteId(*entry)) for entry in newest).encode())

@@ -16,7 +16,7 @@ from pydantic_core import to_json
 from tandem_ric.errors import InputError, PluginError
 from tandem_ric.interfaces.a1.signals import SignalStatus, signal_json
 from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL, policy_path
-from tandem_ric.interfaces.http.caller import Caller
+from tandem_ric.interfaces.http.async_client import AsyncClient
 from tandem_ric.interfaces.http.server import Endpoint
 from tandem_ric.rapp.api import metrics
 from tandem_ric.rapp.state.exchange import A1Call, A1Exchange
@@ -36,8 +36,10 @@ class A1Consumer:
     holds a secret.
     """
 
-    def __init__(self, table: LeaseTable, caller: Caller, endpoint: Endpoint, a1_url: str) -> None:
-        self._table, self._caller, self._a1_url = table, caller, a1_url
+    def __init__(
+        self, table: LeaseTable, client: AsyncClient, endpoint: Endpoint, a1_url: str
+    ) -> None:
+        self._table, self._client, self._a1_url = table, client, a1_url
         self._credentials: Mapping[str, str] = endpoint.security.headers
         self._secret = secrets.token_urlsafe()
         self._destination = f"{endpoint.url}/notifications/{self._secret}"
@@ -96,7 +98,7 @@ class A1Consumer:
                     await changed.wait()
 
     async def _make(self, call: A1Call, exchange: A1Exchange) -> None:
-        node_id, send = exchange.learner.node.node_id, self._caller.send
+        node_id, send = exchange.learner.node.node_id, self._client.send
         url = (exchange.a1_url or self._a1_url) + policy_path(
             CONTROL_SIGNAL, f"tandem-rapp.{node_id}"
         )

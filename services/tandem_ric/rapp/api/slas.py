@@ -14,7 +14,7 @@ from tandem_ric.errors import UnreachableError
 from tandem_ric.interfaces.a1.editing import PolicyEditor, RefusedError, Reply, UnknownOutcomeError
 from tandem_ric.interfaces.a1.slices import SliceSlaTarget, SliceTailSla
 from tandem_ric.interfaces.a1.types import POLICY_TYPES, ROOT, parse_policy, policy_path
-from tandem_ric.interfaces.http.caller import Caller
+from tandem_ric.interfaces.http.async_client import AsyncClient
 from tandem_ric.rapp.storage.reports import ReportReader, policies_of
 from tandem_ric.validation import check_choice
 
@@ -30,13 +30,13 @@ _BOUNDS = {
 }
 
 
-def sla_routes(reports: ReportReader, caller: Caller, a1_url: str) -> APIRouter:
+def sla_routes(reports: ReportReader, client: AsyncClient, a1_url: str) -> APIRouter:
     router = APIRouter(prefix="/v1/slas", tags=["live page"])
 
     async def send(request: Request, method: str, path: str, content: Any) -> Reply:
         body = None if content is None else to_json(content)
         try:
-            answer = await caller.send_for(request, method, a1_url + path, body)
+            answer = await client.send_on_behalf(request, method, a1_url + path, body)
         except HTTPException as error:
             raise UnreachableError(error.detail) from error
         if not answer.is_success:
@@ -44,7 +44,7 @@ def sla_routes(reports: ReportReader, caller: Caller, a1_url: str) -> APIRouter:
         return Reply(answer.status, from_json(answer.body) if answer.body else None)
 
     async def read(request: Request, path: str) -> Any:
-        answer = await caller.send_for(request, "GET", a1_url + path)
+        answer = await client.send_on_behalf(request, "GET", a1_url + path)
         if not answer.is_success:
             raise HTTPException(answer.status, answer.problem)
         return from_json(answer.body)
@@ -93,9 +93,9 @@ def sla_routes(reports: ReportReader, caller: Caller, a1_url: str) -> APIRouter:
         A bare number is in the unit that the form shows: Mbit/s, ms or percent.
         """
         key, read, field, unit = _BOUNDS[metric]
-        share = quantities.labelled("the share of windows", share, "%")
+        share = quantities.with_default_unit("the share of windows", share, "%")
         return {
-            key: read(field, quantities.labelled(field, bound, unit)),
+            key: read(field, quantities.with_default_unit(field, bound, unit)),
             "probability": quantities.share("the share of windows", share),
         }
 

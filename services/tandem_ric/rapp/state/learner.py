@@ -14,7 +14,7 @@ from tandem_ric.core.signals.agent import SignalAgent
 from tandem_ric.core.signals.registry import MakeLearner
 from tandem_ric.core.signals.rounds import Proposal, SignalLearner, signal_space
 from tandem_ric.core.topology import Direction, NodeInfo
-from tandem_ric.interfaces.a1.signals import SignalStatus, report_of
+from tandem_ric.interfaces.a1.signals import SignalStatus, parse_round
 from tandem_ric.interfaces.sdl.records import Record, UnreadableError, pack_rows, unpack_row
 from tandem_ric.rapp.state.overrides import Overrides
 
@@ -141,7 +141,7 @@ class NodeLearner:
         for entry in entries:
             if len(entry.score) != len(self.score):
                 return False  # the node came back with other cells, and gets a new learner
-            report = report_of(entry)
+            report = parse_round(entry)
             score = np.where(self._paused, np.nan, report.score)
             self.agent.learn(dataclasses.replace(report, score=score))
             self.rounds += ~np.isnan(score)

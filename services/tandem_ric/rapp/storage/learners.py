@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
-from tandem_ric.interfaces.sdl.health import SdlHealth, turn_at
+from tandem_ric.interfaces.sdl.health import SdlHealth, lock_with_timeout
 from tandem_ric.interfaces.sdl.roster import read_roster
 from tandem_ric.rapp.state.learner import LearnerSpec, NodeLearner
 from tandem_ric.rapp.state.leases import GRACE_S, LeaseTable, Stored
@@ -32,7 +32,7 @@ class LearnerStore:
     async def sync(self) -> None:
         """Make one pass of the lease table."""
         async with self._lock:
-            with self.health.watching("sync"):
+            with self.health.tracking("sync"):
                 replicas, now_s = await asyncio.to_thread(read_roster, self._sdl), time.monotonic()
                 if replicas:
                     self._had_roster_at_s = now_s
@@ -59,7 +59,7 @@ class LearnerStore:
     async def override(self, node: NodeInfo, cell: int, **changes: object) -> None:
         """Change a cell's overrides for good. Whichever replica has the node follows them."""
         key = self.table.keys_of(node.node_id).overrides
-        async with turn_at(self._lock):
+        async with lock_with_timeout(self._lock):
             was = (await asyncio.to_thread(self._overrides.get, [key])).get(key)
             if was and "reset_at_us" not in changes:
                 Overrides.from_bytes(key, was)  # only a reset may replace unreadable ones

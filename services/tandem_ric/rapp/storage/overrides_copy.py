@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
 from tandem_ric.interfaces.sdl.records import UnreadableError
 from tandem_ric.interfaces.sdl.writers import (
-    MOST_TRIES,
+    MAX_ATTEMPTS,
     WRITERS,
     ContentionError,
-    Writers,
+    VersionVector,
     write_ids,
 )
 from tandem_ric.rapp.state.overrides import Overrides
@@ -39,13 +39,13 @@ class OverridesCopy:
     def __init__(self, sdl: Sdl) -> None:
         self._sdl, self._write_ids = sdl, write_ids()
         self._overrides: dict[str, bytes] = {}
-        self._writers = Writers()
+        self._writers = VersionVector()
 
     def get(self, keys: Collection[str]) -> dict[str, bytes]:
         """Read keys of the learners' namespace, after writing back any overrides it lost."""
-        for _ in range(MOST_TRIES):
+        for _ in range(MAX_ATTEMPTS):
             stored = self._sdl.get(Namespace.LEARNERS, {*keys, *self._overrides, WRITERS})
-            writers = Writers(stored.get(WRITERS))
+            writers = VersionVector(stored.get(WRITERS))
             if not writers.includes(self._writers.newest):
                 self._write_back(stored, writers)
                 continue
@@ -68,7 +68,10 @@ class OverridesCopy:
         return True
 
     def _write(
-        self, found: Writers, expect: Mapping[str, bytes | None], overrides: Mapping[str, bytes]
+        self,
+        found: VersionVector,
+        expect: Mapping[str, bytes | None],
+        overrides: Mapping[str, bytes],
     ) -> bool:
         writers = found.after(next(self._write_ids), self._writers)
         changes, expect = {**overrides, WRITERS: writers.stored}, {**expect, WRITERS: found.stored}
@@ -77,7 +80,7 @@ class OverridesCopy:
             self._writers = writers
         return written
 
-    def _write_back(self, stored: Mapping[str, bytes], found: Writers) -> None:
+    def _write_back(self, stored: Mapping[str, bytes], found: VersionVector) -> None:
         merged = {key: _merged(key, own, stored.get(key)) for key, own in self._overrides.items()}
         if lost := {key: data for key, data in merged.items() if data != stored.get(key)}:
             log.warning(

@@ -201,12 +201,12 @@ class A1Api:
         if isinstance(found, Response):
             return found
         status = await self._status(found)
-        facts: dict[str, object] = {"explanation": status.explanation}
+        details: dict[str, object] = {"explanation": status.explanation}
         if isinstance(found, Policy):
-            facts |= {"updatedBy": found.record.updated_by, "updatedAt": found.record.updated_at}
+            details |= {"updatedBy": found.record.updated_by, "updatedAt": found.record.updated_at}
             if slas := [sla for sla in found.statements if isinstance(sla, Sla)]:
-                facts["fulfilment"] = await self._fulfilment(found, slas)
-        return _json(status_json(status.reason) | facts)
+                details["fulfilment"] = await self._fulfilment(found, slas)
+        return _json(status_json(status.reason) | details)
 
     async def delete_policy(self, request: Request, type_id: TypeId, policy_id: str) -> Response:
         _check_type(type_id)

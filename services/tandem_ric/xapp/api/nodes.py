@@ -8,7 +8,7 @@ from pydantic_core import to_json
 
 from tandem_ric.core.control.summary import Summary, summarise
 from tandem_ric.core.messages import Indication, Scores
-from tandem_ric.core.signals.aggregation import REMEMBERED_ROUNDS
+from tandem_ric.core.signals.aggregation import RETAINED_ROUNDS
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.applications import DemandReport, ScoreReport, SignalView
 from tandem_ric.xapp.api.relay import Relay
@@ -90,12 +90,12 @@ def add_node_routes(app: FastAPI, ric: Ric, replicas: ReplicaView, relay: Relay)
     async def submit_score(session: Connected, ue_id: int, report: ScoreReport) -> None:
         indication, cell = _locate(session, ue_id)
         newest = indication.tick // session.node.round_ticks
-        oldest = max(newest - REMEMBERED_ROUNDS + 2, 0)
+        oldest = max(newest - RETAINED_ROUNDS + 2, 0)
         if not oldest <= report.round <= newest:
             raise InputError(f"round: only rounds {oldest} to {newest} can be scored now")
-        if not session.controller.aggregator.remembers(report.round):
+        if not session.controller.aggregator.has_round(report.round):
             raise InputError(f"round: the node reported no tick of round {report.round}")
         scores = Scores(report.round, np.array([cell]), np.array([report.score]))
-        session.context.hold((ue_id, report.round), scores)
+        session.context.buffer_scores((ue_id, report.round), scores)
 
     app.include_router(router)

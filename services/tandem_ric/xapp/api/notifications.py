@@ -7,7 +7,7 @@ import time
 from yarl import URL
 
 from tandem_ric.errors import InputError
-from tandem_ric.interfaces.http.caller import CALLS_PER_HOST, Caller
+from tandem_ric.interfaces.http.async_client import CALLS_PER_HOST, AsyncClient
 from tandem_ric.interfaces.http.server import every
 from tandem_ric.interfaces.security import Security
 from tandem_ric.xapp.api import metrics
@@ -34,7 +34,7 @@ def check_destination(text: str, security: Security) -> URL:
     return url
 
 
-async def send_notifications(outbox: Outbox, caller: Caller, security: Security) -> None:
+async def send_notifications(outbox: Outbox, client: AsyncClient, security: Security) -> None:
     """Keep the calls in flight as the outbox plans them, until this is cancelled."""
     calls: dict[Notification, asyncio.Task[None]] = {}
     changed = asyncio.Event()
@@ -44,7 +44,7 @@ async def send_notifications(outbox: Outbox, caller: Caller, security: Security)
         try:
             # Settings may have changed since the destination was stored.
             url, body = check_destination(notification.url, security), notification.body
-            answer = await caller.send("POST", url, body, read=False, timeout_s=_TRY_S)
+            answer = await client.send("POST", url, body, read=False, timeout_s=_TRY_S)
             failure = None if answer.is_success else f"{url.host} answered {answer.status}"
         except Exception as error:  # whatever a subscriber causes, the outbox must hear of it
             failure = str(error) or repr(error)

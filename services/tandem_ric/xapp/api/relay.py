@@ -2,7 +2,7 @@
 
 from fastapi import Request, Response
 
-from tandem_ric.interfaces.http.caller import Caller
+from tandem_ric.interfaces.http.async_client import AsyncClient
 
 _VIA = "1.1 tandem"
 _RETURNED_HEADERS = ("content-type", "location")
@@ -11,8 +11,8 @@ _RETURNED_HEADERS = ("content-type", "location")
 class Relay:
     """Forwards requests, marked with a Via header so that none is forwarded twice."""
 
-    def __init__(self, caller: Caller) -> None:
-        self._caller = caller
+    def __init__(self, client: AsyncClient) -> None:
+        self._client = client
 
     def target(self, request: Request, url: str | None) -> str | None:
         """Return `url`, unless the request was relayed here: rosters may briefly disagree."""
@@ -22,7 +22,7 @@ class Relay:
         target = (request.scope["raw_path"] + b"?" + request.scope["query_string"]).decode(
             "latin-1"
         )
-        answer = await self._caller.send_for(
+        answer = await self._client.send_on_behalf(
             request, request.method, base_url + target, await request.body(), via=_VIA
         )
         kept = {name: answer.headers[name] for name in _RETURNED_HEADERS if name in answer.headers}

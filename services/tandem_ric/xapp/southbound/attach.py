@@ -90,7 +90,7 @@ async def _answer(ric: Ric, session: Session, link: NodeLink) -> None:
             context.on_outcome(outcome)
             metrics.note_outcome(node_id, outcome)
         for scores in skipped_scores:
-            context.hold(object(), scores)
+            context.buffer_scores(object(), scores)
         if is_decided:
             if session.after_send():
                 ric.notify_rounds(node_id)

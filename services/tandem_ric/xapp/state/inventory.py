@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from tandem_ric.core.sla.admission import delay_objection, rate_objection
+from tandem_ric.core.sla.admission import delay_infeasibility, rate_infeasibility
 from tandem_ric.core.sla.statements import Scope, Sla
 from tandem_ric.core.topology import CellId, NodeInfo
 from tandem_ric.interfaces.a1.signals import ControlSignal
@@ -73,7 +73,7 @@ class NodeInventory:
         if not (covered := self.within(policy.scope)):
             return EnforcementStatus("SCOPE_NOT_APPLICABLE", self._why_out_of_scope(policy.scope))
         for sla in (statement for statement in policy.statements if isinstance(statement, Sla)):
-            if impossible := delay_objection(sla) or rate_objection(sla, covered):
+            if impossible := delay_infeasibility(sla) or rate_infeasibility(sla, covered):
                 why = f"{impossible}, so none of this policy is applied"
                 return EnforcementStatus("STATEMENT_NOT_APPLICABLE", why)
         return None

@@ -88,10 +88,10 @@ class Policy:
             statements = record.in_order(body.statements(standard_probability))
             unsupported = body.unsupported()
             subjects = *map(subject_of, (*statements, *body.zero_guarantees())), *unsupported
-            return cls(key, record, statements, body.where(), None, unsupported, subjects)
+            return cls(key, record, statements, body.core_scope(), None, unsupported, subjects)
         statements = record.in_order(body.statements())
         subjects = tuple(map(subject_of, statements))
-        return cls(key, record, statements, body.scope.plain(), subjects=subjects)
+        return cls(key, record, statements, body.scope.to_core(), subjects=subjects)
 
     @property
     def name(self) -> str:

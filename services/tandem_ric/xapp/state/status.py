@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from tandem_ric.core.control.evidence import PENDING, Lapse, NotApplied
+from tandem_ric.core.control.evidence import PENDING, NotApplied, NotAppliedKind
 from tandem_ric.core.sla.statements import Statement
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.a1.status import Reason
@@ -50,14 +50,16 @@ def unsupported(policy: Policy, node: NodeInfo) -> NotApplied | None:
     if not (missing := " and ".join(node.capabilities.lacking(needs))):
         return None
     return NotApplied(
-        Lapse.UNSUPPORTED, f"lacks {missing}, so none of this policy is applied there"
+        NotAppliedKind.UNSUPPORTED, f"lacks {missing}, so none of this policy is applied there"
     )
 
 
 def status_for(node_id: str, fault: NotApplied) -> EnforcementStatus:
-    is_unsupported = fault.lapse is Lapse.UNSUPPORTED
+    is_unsupported = fault.kind is NotAppliedKind.UNSUPPORTED
     reason: Reason = "STATEMENT_NOT_APPLICABLE" if is_unsupported else "OTHER_REASON"
-    return EnforcementStatus(reason, f"node {node_id!r} {fault.why}", fault.lapse is Lapse.PENDING)
+    return EnforcementStatus(
+        reason, f"node {node_id!r} {fault.why}", fault.kind is NotAppliedKind.PENDING
+    )
 
 
 def _fault(policy: Policy, node: NodeInfo, evidence: Evidence | None) -> NotApplied | None:

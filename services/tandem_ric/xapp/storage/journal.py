@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
-from tandem_ric.interfaces.sdl.writers import WRITERS, WriteId, Writers, parse_write_id
+from tandem_ric.interfaces.sdl.writers import WRITERS, VersionVector, WriteId, parse_write_id
 
 JOURNAL = "journal"
 _MOST_LINES = 32  # a replica that is further behind reads every policy again
@@ -26,8 +26,8 @@ class Journal:
         return {JOURNAL: self.text, WRITERS: self.vector}
 
     @cached_property
-    def writers(self) -> Writers:
-        return Writers(self.vector)
+    def writers(self) -> VersionVector:
+        return VersionVector(self.vector)
 
     @cached_property
     def _lines(self) -> list[str]:
@@ -39,7 +39,7 @@ class Journal:
     def after_write_back(self, write: WriteId, restored: Journal) -> Journal:
         return self._extended(str(write), self.writers.after(write, restored.writers))
 
-    def _extended(self, line: str, writers: Writers) -> Journal:
+    def _extended(self, line: str, writers: VersionVector) -> Journal:
         return Journal("\n".join([*self._lines, line][-_MOST_LINES:]).encode(), writers.stored)
 
     def includes(self, other: Journal) -> bool:

@@ -8,10 +8,10 @@ from contextlib import suppress
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
 from tandem_ric.interfaces.sdl.records import UnreadableError
 from tandem_ric.interfaces.sdl.writers import (
-    MOST_TRIES,
+    MAX_ATTEMPTS,
     WRITERS,
     ContentionError,
-    Writers,
+    VersionVector,
     write_ids,
 )
 from tandem_ric.xapp.storage.model_index import INDEX, ModelIndex, Release, model_key
@@ -42,11 +42,14 @@ class ModelCopy:
 
     def refresh(self) -> None:
         """Take in other replicas' changes, once anything that the SDL lost is written back."""
-        for _ in range(MOST_TRIES):
+        for _ in range(MAX_ATTEMPTS):
             found = self._sdl.get(Namespace.MODELS, [INDEX, WRITERS])
             if found == self.stored and (WRITERS in found or not found):
                 return
-            writers, known = Writers(found.get(WRITERS)), Writers(self.stored.get(WRITERS))
+            writers, known = (
+                VersionVector(found.get(WRITERS)),
+                VersionVector(self.stored.get(WRITERS)),
+            )
             if not writers.includes(known.newest):
                 self._write_back(found)
             elif found != self.stored:
@@ -82,8 +85,8 @@ class ModelCopy:
         self, found: Mapping[str, bytes], changes: Mapping[str, bytes], absent: Iterable[str] = ()
     ) -> dict[str, bytes] | None:
         """Write if the SDL still has `found`, and return what has taken its place."""
-        known = Writers(self.stored.get(WRITERS))
-        writers = Writers(found.get(WRITERS)).after(next(self._write_ids), known)
+        known = VersionVector(self.stored.get(WRITERS))
+        writers = VersionVector(found.get(WRITERS)).after(next(self._write_ids), known)
         changes = {**changes, WRITERS: writers.stored or b""}
         expect = {key: found.get(key) for key in (INDEX, WRITERS, *absent)}
         if not self._sdl.write(Namespace.MODELS, changes, expect=expect, durable=True):

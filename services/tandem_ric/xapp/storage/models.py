@@ -10,7 +10,7 @@ from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.logs import timestamp
 from tandem_ric.interfaces.sdl import Sdl, SdlError
-from tandem_ric.interfaces.sdl.health import turn_at
+from tandem_ric.interfaces.sdl.health import lock_with_timeout
 from tandem_ric.interfaces.sdl.records import UnreadableError
 from tandem_ric.models import shipped_model
 from tandem_ric.xapp.storage.model_copy import ModelCopy
@@ -34,18 +34,18 @@ class ModelStore:
         on_swap(self.shipped)
 
     async def read_index(self) -> ModelIndex:
-        async with turn_at(self._lock):
+        async with lock_with_timeout(self._lock):
             return await self._newest_index()
 
     async def refresh(self) -> None:
         """Swap in whichever model any replica has activated."""
-        async with turn_at(self._lock):
+        async with lock_with_timeout(self._lock):
             await asyncio.to_thread(self._copy.refresh)
             await self._follow()
 
     async def publish(self, data: bytes, by: str) -> Release:
         metadata = Model.from_bytes(data).metadata
-        async with turn_at(self._lock):
+        async with lock_with_timeout(self._lock):
             index = await self._newest_index()
             if len(index.releases) >= MAX_MODELS:
                 raise InputError(f"the limit of {MAX_MODELS} models is reached")
@@ -61,7 +61,7 @@ class ModelStore:
         return release
 
     async def activate(self, version: int) -> None:
-        async with turn_at(self._lock):
+        async with lock_with_timeout(self._lock):
             index = await self._newest_index()
             if version != index.active:
                 index.activated = [*index.activated, version][-MAX_MODELS:]
@@ -69,7 +69,7 @@ class ModelStore:
 
     async def roll_back(self) -> int:
         """Undo the last activation, and return the version that is now active."""
-        async with turn_at(self._lock):
+        async with lock_with_timeout(self._lock):
             index = await self._newest_index()
             if not index.activated:
                 raise InputError("there is no activation to roll back")

@@ -15,9 +15,9 @@ from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.types import POLICY_TYPES
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
 from tandem_ric.interfaces.sdl.base import Changes, EvictionError
-from tandem_ric.interfaces.sdl.health import turn_at
+from tandem_ric.interfaces.sdl.health import lock_with_timeout
 from tandem_ric.interfaces.sdl.records import UnreadableError
-from tandem_ric.interfaces.sdl.writers import MOST_TRIES, ContentionError, write_ids
+from tandem_ric.interfaces.sdl.writers import MAX_ATTEMPTS, ContentionError, write_ids
 from tandem_ric.xapp.state.admission_order import AdmissionOrder
 from tandem_ric.xapp.state.policy import KEY_PREFIX, Change, Policy, PolicyRecord, split_key
 from tandem_ric.xapp.state.policy_index import PolicyIndex
@@ -57,7 +57,7 @@ class PolicyStore:
 
     async def refresh(self) -> None:
         """Take in what other replicas have written."""
-        async with turn_at(self._lock):
+        async with lock_with_timeout(self._lock):
             await self._refresh()
 
     async def put(
@@ -94,8 +94,8 @@ class PolicyStore:
 
     async def _commit(self, key: str, check: Callable[[], Policy | None]) -> bool:
         """Write what `check` returns, given the newest index. Return whether the key existed."""
-        async with turn_at(self._lock):
-            for _ in range(MOST_TRIES):
+        async with lock_with_timeout(self._lock):
+            for _ in range(MAX_ATTEMPTS):
                 await self._refresh()
                 existed = key in self._index.policies or key in self.unreadable
                 policy = check()
@@ -133,7 +133,7 @@ class PolicyStore:
 
     async def _refresh(self) -> None:
         try:
-            for _ in range(MOST_TRIES):
+            for _ in range(MAX_ATTEMPTS):
                 journal = await self._read_journal()
                 is_known = self.loaded and journal == self._journal and not self._may_be_evicted
                 if not (is_known or await self._follow(journal)):

@@ -33,14 +33,14 @@ class Replication:
         self.health = SdlHealth()
 
     async def follow(self) -> None:
-        with self.health.watching("follow"):
+        with self.health.tracking("follow"):
             await self.policies.refresh()
             await self.models.refresh()
 
     async def heartbeat(self) -> None:
         """Renew this replica's roster entry, and read the others'."""
         own = self.view.entry()
-        with self.health.watching("heartbeat"):
+        with self.health.tracking("heartbeat"):
             self.view.others = await asyncio.to_thread(self._exchange, own)
         self.view.follow(own, self.policies.loaded)
 

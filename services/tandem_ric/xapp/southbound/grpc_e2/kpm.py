@@ -40,7 +40,7 @@ class KpmFeed:
 
     def __init__(self, session: Session, period_ticks: int, per_ue: bool) -> None:
         self._session, self._period_ticks, self._per_ue = session, period_ticks, per_ue
-        self._mark = session.controller.kpis.mark()
+        self._snapshot = session.controller.kpis.snapshot()
         self._sequence = 0
         self._ended: int | None = None  # how many periods had, by the last tick
         self.reports: asyncio.Queue[pb.KpmReport] = asyncio.Queue(_QUEUED_REPORTS)
@@ -52,7 +52,7 @@ class KpmFeed:
         # A period whose last tick was lost ends with the next one that comes.
         if (tick + 1) % self._period_ticks and earlier in (None, self._ended):
             return
-        kpis, self._mark = accumulator.since(self._mark), accumulator.mark()
+        kpis, self._snapshot = accumulator.since(self._snapshot), accumulator.snapshot()
         self._sequence += 1
         if not self.reports.full():
             records = [*self._slice_records(kpis), *(self._ue_records() if self._per_ue else ())]

@@ -22,7 +22,7 @@ _TIMEOUT_S = 2.0
 CALLS_PER_HOST = 16
 
 
-class Answer(NamedTuple):
+class HttpResponse(NamedTuple):
     """An HTTP response."""
 
     status: int
@@ -41,7 +41,7 @@ class Answer(NamedTuple):
         return f"HTTP {self.status}"
 
 
-class Caller:
+class AsyncClient:
     """An asynchronous HTTP client. It follows no redirects, keeps no cookies and adds no token."""
 
     def __init__(self, security: Security) -> None:
@@ -67,7 +67,7 @@ class Caller:
         *,
         read: bool = True,
         timeout_s: float | None = None,
-    ) -> Answer:
+    ) -> HttpResponse:
         """Call a URL that is already percent-encoded.
 
         Args:
@@ -82,14 +82,14 @@ class Caller:
                 method, url, data=body, headers=headers, allow_redirects=False, timeout=limit
             ) as response:
                 content = await response.read() if read else b""
-                return Answer(response.status, response.headers, content)
+                return HttpResponse(response.status, response.headers, content)
         except (aiohttp.ClientError, TimeoutError) as error:
             # The error's own text may repeat the URL, and a notification's holds a secret.
             raise UnreachableError(f"no answer from {url.host}: {type(error).__name__}") from error
 
-    async def send_for(
+    async def send_on_behalf(
         self, request: Request, method: str, url: str, body: bytes | None = None, **headers: str
-    ) -> Answer:
+    ) -> HttpResponse:
         """Call on a client's behalf: with its token, and naming it for the audit log."""
         headers["from"] = requester(request).encode("ascii", "replace").decode()
         if token := request.headers.get("authorization"):
