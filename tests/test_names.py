@@ -32,6 +32,8 @@ DOCUMENTED = {
     "core.radio.link": "rate_table",
     "core.radio.oracle": "Scheduler allocate",
     "core.signals.rounds": "Proposal SignalLearner",
+    "core.signals.olas": "Olas",
+    "core.signals.config": "OlasConfig",
     "core.slicing.rules": "Claims Slicer",
     "core.slicing.guard": "Guarded",
     "interfaces.e2.node": "E2Node",
@@ -71,7 +73,7 @@ FIELDS = {
     "signal_levels",
     "interfaces.sdl.roster:Replica": "format a1_url nodes signal_policies evidence pooled",
     "interfaces.sdl.roster:Presence": "session dialled_at_us setup",
-    "interfaces.sdl.roster:Evidence": "revision is_silent control policies pin",
+    "interfaces.sdl.roster:AppliedPolicies": "revision is_silent control policies pin",
     "xapp.state.policy:PolicyRecord": "format policy notification_destination updated_by "
     "updated_at revision admitted write_id",
     "xapp.storage.model_index:ModelIndex": "format releases activated activated_at",

@@ -55,9 +55,9 @@ def planned_capacity(experiment: Experiment) -> float:
     world = experiment.at_load(1.0).world()
     objectives, at = Objectives(world.node, world.slas), (Metric.THROUGHPUT, Direction.DOWNLINK)
     window = int(objectives.window_ticks[at].max())
-    indication = [world.step() for _ in range(experiment.ticks)]
-    rates = world.node.kbps_per_prb[Direction.DOWNLINK, [s.cqi for s in indication]]
-    by_slice = np.split(rates, indication[0].ue_count.cumsum()[:-1], axis=1)
+    indications = [world.step() for _ in range(experiment.ticks)]
+    rates = world.node.kbps_per_prb[Direction.DOWNLINK, [s.cqi for s in indications]]
+    by_slice = np.split(rates, indications[0].ue_count.cumsum()[:-1], axis=1)
     guarantees = objectives.threshold[at]
     prbs = world.node.prbs[Direction.DOWNLINK].repeat(guarantees.shape[1])
     shares = np.array(

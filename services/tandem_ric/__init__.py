@@ -7,7 +7,7 @@
 - `xapp`, `rapp`, `emulator`: the three services. None imports another.
 - `lab`: in-process simulation, experiments and training.
 - `cli`: the `tandem` command.
-- `models`: the trained slicing model.
+- `models`: the trained slice model.
 
 The modules beside these are helpers for errors, user input, plug-ins and output folders. In array
 shapes, C is the number of cells, S of slices and U of UEs, and a leading 2 is downlink and uplink.

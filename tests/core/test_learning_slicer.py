@@ -1,13 +1,14 @@
 """What a slicer that learns is told, and what becomes of its state and of its errors."""
 
 import dataclasses
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 from support.actors import guarantee
-from support.cells import SteadyCells, node_info
+from support.cells import LocalCells, SteadyCells, node_info
 from tandem_ric.core.capabilities import Capabilities
 from tandem_ric.core.control.context import NodeContext
 from tandem_ric.core.control.controller import Controller
@@ -171,3 +172,15 @@ def test_live_the_rule_makes_the_next_control_after_an_error_in_learn(period_tic
     assert node.guards == [Guard.SLICER_FAILED * (tick in guarded_ticks) for tick in range(7)]
     assert node.outcomes[guarded_ticks[0]].request.prioritised_prbs[FIRST_SLICE] == 27
     assert node.outcomes[6].request.prioritised_prbs[FIRST_SLICE] == 66
+
+
+@pytest.mark.parametrize(
+    ("state", "learn"), [(None, lambda *given: 1 / 0), ({}, lambda reward: 1 / 0), ({}, None)]
+)
+def test_a_slicer_with_a_state_and_learn_of_another_kind_is_only_asked_to_claim(state, learn):
+    slicer = SimpleNamespace(claim=PriorityRule().claim, state=state, learn=learn)
+    cells = LocalCells(slicer=slicer)
+
+    cells.controller.replace_slicer(slicer)
+
+    assert cells.run(3).all()

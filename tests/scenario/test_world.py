@@ -16,9 +16,9 @@ def steady(kbps, application=None):
 
 def wanted(world, ticks):
     """Return rates (ticks, 2, U) and the PRBs that they take."""
-    indication = [world.step() for _ in range(ticks)]
-    kbps = np.array([s.demand.wanted_kbps for s in indication])
-    return kbps, kbps / np.array([world.node.kbps_per_prb[:, s.cqi] for s in indication])
+    indications = [world.step() for _ in range(ticks)]
+    kbps = np.array([s.demand.wanted_kbps for s in indications])
+    return kbps, kbps / np.array([world.node.kbps_per_prb[:, s.cqi] for s in indications])
 
 
 def test_a_tick_averages_the_rows_that_it_spans_and_the_trace_loops():

@@ -5,6 +5,7 @@ import json
 from tandem_ric.core.messages import ControlOutcome
 from tandem_ric.core.radio.oracle import allocate
 from tandem_ric.core.slicing.registry import SLICERS
+from tandem_ric.interfaces.sdl.roster import Presence
 from tandem_ric.xapp.state.policy import Policy, PolicyRecord, policy_key
 from tandem_ric.xapp.state.replicas import ReplicaView
 from tandem_ric.xapp.state.ric import ControlConfig, Ric
@@ -17,11 +18,14 @@ class LocalRic(Ric):
         super().__init__(config, lambda: self.now_s, on_roster_change=lambda: None)
         self.view = ReplicaView(self, name, a1_url=f"http://{name}")
 
-    def put(self, type_id, body):
+    def connect(self, node, dialled_at_us=1):
+        return self.admit(node, Presence.of(node, dialled_at_us))
+
+    def put(self, type_id, body, policy_id="p"):
         record = PolicyRecord(
             policy=body, notification_destination="http://s/", updated_by="", updated_at=""
         )
-        policy = Policy.read(policy_key(type_id, "p"), record, 0.95)
+        policy = Policy.read(policy_key(type_id, policy_id), record, 0.95)
         self.policies_changed([(self.index.replace(policy.key, policy), policy)])
         return policy
 

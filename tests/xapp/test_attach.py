@@ -75,9 +75,9 @@ def test_the_xapp_and_the_simulator_agree_and_a_repeated_tick_changes_nothing(co
 
 def test_a_node_that_is_not_admitted_is_never_subscribed_to():
     ric, link = LocalRic(), DirectLink()
-    link.node = node_info(cells=range(20_001))
+    link.node = node_info("gnb:1")
 
-    with pytest.raises(RefusalError, match="at most 20000 cells"):
+    with pytest.raises(RefusalError, match="node_id must be"):
         asyncio.run(attach(ric, link))
 
     assert not link.is_subscribed

@@ -27,7 +27,7 @@ def oracle_named(name: str) -> Oracle:
 
 
 def load_model(path: Path | None) -> Model:
-    """Load the slicing model at `path`, or the shipped one if that is None."""
+    """Load the slice model at `path`, or the shipped one if that is None."""
     try:
         return Model.from_bytes(path.read_bytes() if path else shipped_model())
     except InputError as error:

@@ -1,4 +1,4 @@
-"""`tandem train`: learn a slice policy."""
+"""`tandem train`: learn a slice model."""
 
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +34,7 @@ def train(
         ),
     ] = None,
 ) -> None:
-    """Train a slice policy. After an interrupt, the same command goes on from a checkpoint."""
+    """Train a slice model. After an interrupt, the same command goes on from a checkpoint."""
     require_extra("train")
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress

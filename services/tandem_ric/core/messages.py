@@ -8,6 +8,8 @@ from tandem_ric.core.arrays import Floats, Ints
 
 # Outside the CQI's range of 0 to 15.
 NO_CQI = -1
+# Chosen: a signal outlasts a few lost rounds, and then the cell is left alone.
+SIGNAL_LIFETIME_ROUNDS = 5
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,4 +1,4 @@
-"""The trained DUAC slicing model that ships with Tandem.
+"""The trained DUAC slice model that ships with Tandem.
 
 Its metadata holds the `tandem train` command that reproduces it.
 """

@@ -25,7 +25,7 @@ async def run_rapp(
     max_cells: int,
     state_name: str | None = None,
 ) -> None:
-    """Serve until a signal stops it. `state_name` is explained in `storage.state_names`."""
+    """Serve until SIGINT or SIGTERM. `state_name` is explained in `storage.state_names`."""
     warm_up(Even(), spec.make)
     state_names = {node_id_of(state_name): state_name} if state_name else {}
     client, table = (
@@ -49,7 +49,7 @@ async def run_rapp(
     ):
         app.include_router(router)
     try:
-        await serve(app, endpoint, every(SYNC_S, store.sync), a1.run())
+        await serve(app, endpoint, a1.run(), every(SYNC_S, store.sync))
     finally:
         await store.close()
         await client.close()

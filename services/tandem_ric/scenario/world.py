@@ -19,8 +19,7 @@ from tandem_ric.scenario.replay import Replay
 from tandem_ric.scenario.spec import Scenario
 from tandem_ric.traces import Trace
 
-# The time over which the load is calibrated if a run's length is unknown. Chosen: twice the length
-# of a synthetic trace.
+# The time over which the load is calibrated if a run's length is unknown. Chosen.
 _DEFAULT_HORIZON_S = 3600
 # Design limit on the ticks sampled for that calibration, which bounds the time to start.
 _MAX_SAMPLES = 6000

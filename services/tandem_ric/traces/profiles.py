@@ -7,7 +7,7 @@ fits of the generated traces' correlations to the measured ones.
 
 from dataclasses import dataclass
 
-# Chosen: poor, fair and good channels, each with at least 15% of the measured steps.
+# Chosen: poor, fair and good channels.
 CQI_BANDS = ((1, 7), (8, 11), (12, 15))
 # Chosen: denser towards 1, since the rates are heavy-tailed.
 QUANTILE_LEVELS = (0, 0.1, 0.25, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.98, 0.995, 0.999, 1)

@@ -14,7 +14,7 @@ from tandem_ric.traces.profiles import CQI_BANDS, PROFILES, QUANTILE_LEVELS, Pro
 
 # The step of the Raca set, on which the profiles were fitted.
 _STEP_MS = 1000
-# Chosen: half an hour, nine times the longest finite time constant.
+# Chosen: half an hour.
 _NUM_STEPS = 1800
 
 

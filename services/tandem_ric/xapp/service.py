@@ -42,7 +42,7 @@ def _record(ric: Ric, folder: Path) -> Recorder:
 async def run_xapp(
     endpoint: Endpoint, e2_port: int, sdl: Sdl, config: ControlConfig, record: Path | None = None
 ) -> None:
-    """Serve until a signal stops it. With `record`, save every node's ticks in that folder."""
+    """Serve until SIGINT or SIGTERM. With `record`, save every node's ticks in that folder."""
     security, roster_changed = endpoint.security, asyncio.Event()
     client, ric = AsyncClient(security), Ric(config, time.monotonic, roster_changed.set)
     replication = Replication(sdl, ric, ReplicaView(ric, endpoint.name, endpoint.public_url))

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tandem_ric.core.signals.baselines import printed_beta
+from tandem_ric.core.signals.config import OlasConfig
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.signals.regression import invert
@@ -192,8 +193,9 @@ def test_a_level_that_began_badly_is_tried_again_in_the_end():
     utility, covariance = np.array([[0.0, -2.5]] * 2), np.array([np.diag([0.0, 1.0])] * 2)
     allowed, start = np.ones((2, 1, 2), dtype=bool), np.zeros((2, 1), dtype=np.int64)
 
-    chosen = optimistic_levels(
-        utility, covariance, np.ones(2), np.array([60.0, 600]), allowed, start
-    )
+    horizon = OlasConfig().horizon(np.array([500.0, 5000]))
+
+    chosen = optimistic_levels(utility, covariance, np.ones(2), horizon, allowed, start)
 
     assert chosen.tolist() == [[0], [1]]
+    assert OlasConfig().horizon(np.zeros(1)) == 60

@@ -1,5 +1,6 @@
 """rApp replicas' lease tables in memory, with a made-up clock and a dict for the SDL."""
 
+import functools
 import math
 
 from hypothesis import given
@@ -11,6 +12,8 @@ from tandem_ric.interfaces.sdl.roster import Presence, Replica
 from tandem_ric.rapp.state.leases import LeaseTable
 from tandem_ric.rapp.state.overrides import CellOverrides, Overrides
 
+presence = functools.cache(lambda node: Presence.of(node, dialled_at_us=1))
+
 
 class Cluster:
     def __init__(self, *nodes):
@@ -21,9 +24,12 @@ class Cluster:
         return {key: value for key, (value, until_s) in self.values.items() if self.now_s < until_s}
 
     def plan(self, table, **options):
-        listed = {n.node_id: Presence.of(n, str(n.cell_numbers), 1) for n in self.nodes}
+        listed = {node.node_id: presence(node) for node in self.nodes}
         table.on_roster({"xapp": Replica(a1_url=None, nodes=listed)})
-        return table.plan(self.read(), self.now_s, **options)
+        transaction = table.plan(self.read(), self.now_s, **options)
+        for node_id in transaction.saving:
+            table.add_state(transaction, node_id)
+        return transaction
 
     def write(self, table, transaction, is_reply_lost=False):
         stored = self.read()

@@ -1,10 +1,10 @@
 """Statuses, replicas and signal lifetimes in memory, with a made-up clock."""
 
 from support.cells import SteadyCells
-from support.policies import signal, tail_sla
+from support.policies import signal, sla_target, tail_sla
 from support.rics import LocalRic
 from tandem_ric.interfaces.a1.signals import ControlSignal
-from tandem_ric.interfaces.a1.types import TAIL_SLA
+from tandem_ric.interfaces.a1.types import SLA_TARGET, TAIL_SLA
 from tandem_ric.xapp.state.signal_policies import SignalPolicy
 
 GUARANTEE = tail_sla(minRateKbps=30_000)
@@ -12,7 +12,7 @@ GUARANTEE = tail_sla(minRateKbps=30_000)
 
 def test_a_node_is_silent_three_seconds_after_its_last_report():
     ric, cells = LocalRic(), SteadyCells()
-    ric.admit(cells.node, dialled_at_us=1)
+    ric.connect(cells.node)
     policy = ric.put(TAIL_SLA, GUARANTEE)
     ric.run(cells, 2)
     assert ric.heartbeat() == ["ENFORCED"]
@@ -29,7 +29,7 @@ def test_a_node_is_silent_three_seconds_after_its_last_report():
 
 def test_only_the_first_replica_notifies_and_its_successor_starts_with_every_status():
     first, second, cells = LocalRic("a"), LocalRic("b"), SteadyCells()
-    second.admit(cells.node, dialled_at_us=1)
+    second.connect(cells.node)
     for ric in (first, second):
         ric.put(TAIL_SLA, GUARANTEE)
     second.run(cells, 2)
@@ -41,7 +41,7 @@ def test_only_the_first_replica_notifies_and_its_successor_starts_with_every_sta
 
 def test_a_node_belongs_to_the_replica_that_it_dialled_last():
     first, second, node = LocalRic("a"), LocalRic("b"), SteadyCells().node
-    older, newer = first.admit(node, dialled_at_us=1), second.admit(node, dialled_at_us=2)
+    older, newer = first.connect(node, dialled_at_us=1), second.connect(node, dialled_at_us=2)
 
     first.heartbeat(second)
     second.heartbeat(first)
@@ -52,7 +52,7 @@ def test_a_node_belongs_to_the_replica_that_it_dialled_last():
 
 def post(ric, **terms):
     body = ControlSignal.model_validate(signal([[2, 1]], **terms))
-    ric.signal_policies.put(policy := SignalPolicy("s", b"", body, destination=None))
+    ric.signal_policies.put(policy := SignalPolicy("s", b"", body, destination="http://s/"))
     return policy
 
 
@@ -67,7 +67,7 @@ def test_a_signal_waits_a_minute_for_its_node():
 
 def test_a_signal_expires_by_the_nodes_rounds_and_not_by_the_clock():
     ric, cells = LocalRic(), SteadyCells()
-    session = ric.admit(cells.node, dialled_at_us=1)
+    session = ric.connect(cells.node)
     policy = post(ric, validRounds=2)
 
     ric.now_s += 3600
@@ -76,3 +76,28 @@ def test_a_signal_expires_by_the_nodes_rounds_and_not_by_the_clock():
     ric.run(cells, 1)
     assert session.signals.levels.tolist() == [[0, 0]]
     assert "not sent again in time" in ric.signal_policies.status(policy).explanation
+
+
+def test_a_deleted_signal_policy_leaves_its_successor_no_back_off():
+    ric = LocalRic()
+    post(ric, validRounds=5)
+    ric.notify_rounds("test")
+    ric.outbox.on_result(*ric.outbox.plan(0, 16), "refused", 0)
+
+    ric.signal_policies.delete("s")
+    post(ric, validRounds=5)
+    ric.notify_rounds("test")
+    post(ric, validRounds=5)
+
+    assert ric.heartbeat() == ["SCOPE_NOT_APPLICABLE"]
+
+
+def test_deleting_a_policy_leaves_one_in_force_that_it_overlaps_only_through_a_third():
+    ric, cells = LocalRic(), SteadyCells()
+    session, down, up = ric.connect(cells.node), "maxDlThptPerSlice", "maxUlThptPerSlice"
+    limits = {"a": {up: 500}, "b": {down: 1000, up: 2000}, "c": {down: 1000}}
+    oldest, _, newest = (ric.put(SLA_TARGET, sla_target(**s), name) for name, s in limits.items())
+
+    ric.policies_changed([(ric.index.replace(oldest.key, None), None)])
+
+    assert list(session.controller.objectives.places) == list(newest.statements)

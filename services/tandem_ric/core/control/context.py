@@ -19,6 +19,7 @@ from tandem_ric.core.control.evidence import (
 from tandem_ric.core.control.signal_state import SignalState
 from tandem_ric.core.messages import (
     NO_CQI,
+    SIGNAL_LIFETIME_ROUNDS,
     Cause,
     Control,
     ControlOutcome,
@@ -35,9 +36,6 @@ from tandem_ric.core.usage import Usage
 
 # Design limit on memory: two rounds of scores from the largest node.
 _MAX_HELD_SCORES = 2 * MAX_UES
-# The levels that applications read from the xApp count as applied for this long after a read.
-# Chosen to match the lifetime of a signal.
-_READ_ROUNDS = 5
 _NO_RIC = NotApplied(NotAppliedKind.FAILED, "is sent no controls, since the slicer is 'none'")
 _UNREAD = NotApplied(
     NotAppliedKind.UNSUPPORTED, "lacks SIGNAL, and no application reads it from the xApp"
@@ -99,7 +97,7 @@ class NodeContext:
         self._control_evidence.on_amended(withdrawn, added)
 
     def buffer_scores(self, key: object, scores: Scores) -> None:
-        """Keep scores that no decided indication carries, to count when a round ends."""
+        """Keep scores from REST or from a skipped indication, to count when a round ends."""
         if self._num_held < _MAX_HELD_SCORES:
             self._held_scores[key] = scores
             self._num_held += 1 + len(scores.value)
@@ -141,7 +139,7 @@ class NodeContext:
         """Do the work that must not delay the control, and return the new reports on rounds."""
         controller = self.controller
         reports = controller.after_send()
-        assert controller.latest, "review has checked it"
+        assert controller.latest, "the controller has checked it"
         self.signals.keep(reports)
         self._control_evidence.on_usage(controller.latest.usage, controller.objectives)
         self._signal_evidence.on_indication(controller.latest.usage.indication)
@@ -180,7 +178,9 @@ class NodeContext:
         """Say why signals are not applied, or why these `levels` are not if they are given."""
         if self._takes_signals:
             return self._signal_evidence.fault(levels)
-        return _UNREAD if self.signals.round > self._read_in_round + _READ_ROUNDS else None
+        # Levels that applications read from the xApp count as applied for a lifetime after a read.
+        is_unread = self.signals.round > self._read_in_round + SIGNAL_LIFETIME_ROUNDS
+        return _UNREAD if is_unread else None
 
     @property
     def _has_no_ric(self) -> bool:

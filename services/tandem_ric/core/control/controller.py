@@ -1,5 +1,6 @@
 """The near-RT controller of one node, the same in the xApp, in simulation and in training."""
 
+import inspect
 from collections import deque
 from collections.abc import Callable, Iterable
 from copy import copy
@@ -49,7 +50,13 @@ class Decision(NamedTuple):
 def _learning_part(slicer: Slicer) -> LearningSlicer | None:
     if isinstance(slicer, Guarded):
         return _learning_part(slicer.slicer)
-    return slicer if isinstance(slicer, LearningSlicer) else None
+    if not (isinstance(slicer, LearningSlicer) and isinstance(slicer.state, dict)):
+        return None
+    try:  # a slicer may have a `learn` for its own use
+        inspect.signature(slicer.learn).bind("claims", "control", "outcome", "after")
+    except TypeError:
+        return None
+    return slicer
 
 
 class Controller:

@@ -84,7 +84,7 @@ class LimitMonitor:
             self._excess[:] = self._limit[:] = self._ticks = 0
 
     def excess(self, statement: Statement, place: Place) -> str | None:
-        """Say so if the statement sets a bound that the last span exceeded."""
+        """Return a message if the statement sets a bound that the last span exceeded."""
         kind = _kind_of_limit(statement)
         if kind is not None and self._exceeded[kind, *place].any():
             return f"accepts the {statement.subject}, but its measurements exceed it"

@@ -148,7 +148,7 @@ class SignalEvidence:
             self._accepted = [*self._accepted[-3:], (tick // self._round_ticks, request)]
 
     def on_indication(self, indication: Indication) -> None:
-        """At a round's first report, look for a signal from an earlier round, or a later one."""
+        """At a round's first report, check that its levels are those of an accepted signal."""
         earlier_tick, self._tick = self._tick, indication.tick
         number = indication.tick // self._round_ticks
         if number == earlier_tick // self._round_ticks:

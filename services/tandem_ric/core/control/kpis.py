@@ -31,7 +31,7 @@ class Kpis:
 
     @classmethod
     def from_sums(cls, sums: Floats) -> Kpis:
-        """Take totals and their weights, shape (2, 6, 2, C, S)."""
+        """Take sums of shape (total | weight, the first six fields, 2, C, S)."""
         wanted, offered, served, used, quota, delay = ratio(sums[0], sums[1], empty=np.nan)
         return cls(wanted, offered, served, used, quota, delay, sums[1, _MEANS].copy())
 

@@ -6,15 +6,12 @@ from collections import deque
 import numpy as np
 
 from tandem_ric.core.arrays import Ints
-from tandem_ric.core.messages import Signal
+from tandem_ric.core.messages import SIGNAL_LIFETIME_ROUNDS, Signal
 from tandem_ric.core.signals.rounds import RoundReport
 from tandem_ric.core.topology import NodeInfo
 
 # Design limit on memory: an rApp that misses notifications can catch up on this many reports.
 KEPT_REPORTS = 32
-# A pin is renewed each round and lasts this many, so that it cannot outlive a dead xApp for long.
-# Chosen to match the lifetime of the rApp's signals.
-_PIN_ROUNDS = 5
 
 
 class SignalState:
@@ -25,7 +22,7 @@ class SignalState:
     Attributes:
         round: The first round that has not ended.
         sequence: How many reports there have been.
-        pinned: The operator's levels, which override the rApp's.
+        pinned: The levels of an A1 signal policy with no lifetime, which override the rApp's.
         is_due: Whether there is a signal to send.
     """
 
@@ -92,5 +89,6 @@ class SignalState:
         if not self.is_due:
             return None
         self.is_due = False
-        valid_rounds = _PIN_ROUNDS if self.is_pinned else max(self._posted_until - self.round, 1)
-        return Signal(self.round, self.levels, valid_rounds)
+        # A pin expires too, so that it cannot outlive a dead xApp. It is renewed in each round.
+        rounds = SIGNAL_LIFETIME_ROUNDS if self.is_pinned else self._posted_until - self.round
+        return Signal(self.round, self.levels, max(rounds, 1))

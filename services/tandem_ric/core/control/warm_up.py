@@ -20,9 +20,9 @@ from tandem_ric.core.sla.statements import Metric, RateLimit, Scope, Sla, Statem
 from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.core.topology import Direction, NodeInfo, Plmn, SliceId, TrackingArea
 
-# The PLMN for test networks. The node below is the smallest that reaches every kernel.
+# The PLMN for test networks.
 _PLMN = Plmn("001", "01")
-# Twice the scores that `AllocationHistory` needs before it gives ranges.
+# Chosen: enough for `AllocationHistory` to give ranges, so that GASH's kernels run.
 _ROUNDS = 12
 
 NODE = NodeInfo(

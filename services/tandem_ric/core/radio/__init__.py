@@ -16,10 +16,11 @@ The rest is the cell model, which controllers know only through `messages`:
 
 A new scheduler is a last member of `oracle.Scheduler` and a branch in `oracle._allocate`, which
 serves the xApp and the cell model alike. Its number goes over E2 (list it in `e2.proto`), and its
-name is in `interfaces.a1.slices` and the help of `cli.policy`. DUAC's action has one logit for each
-scheduler (`slicing.model.ACTION_SIZE`), so it needs an entry in `lab.slicing.training.penalties`,
-and every model must be trained again. To try a rule with none of that, write an `oracle.Oracle` and
-name it with `--oracle module:function`.
+name goes in a new version of the allocation policy type (`interfaces.a1.slices`) and in the help of
+`cli.policy`. DUAC's action has one logit for each scheduler (`slicing.model.ACTION_SIZE`), so it
+needs an entry in `lab.slicing.training.penalties`, and every model must be trained again. To try a
+rule with none of that, write a function like `oracle.allocate`, and name it with
+`--oracle module:function`.
 
 A new application is an entry in `applications.APPLICATIONS`, or an `Application` that a scenario
 names as `module:object`.

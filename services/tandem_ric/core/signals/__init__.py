@@ -8,16 +8,18 @@ information from E2.
 A score goes from a UE to the learner in these steps:
 
     1. The UE's application scores a round (`radio.applications` in simulation). The score comes as
-       `messages.Scores`, in an indication or by the xApp's REST and `NodeContext.buffer_scores`.
+       `messages.Scores`, in an indication (`xapp.southbound`) or over REST (`xapp.api.nodes`).
     2. `control.context.NodeContext.after_send` passes the tick to `aggregation.RoundAggregator`.
        That averages each cell's scores without outliers (`outliers.mean_scores`), and adds the
        levels, load and backlog of their round, which makes a `rounds.RoundReport`.
     3. As a round ends, `inference` bounds the differences between the levels' utilities, and `gash`
        cuts the last proposed region by those bounds. The cuts go into the report.
-    4. `control.signal_state` keeps the report for the rApp, which gets it as A1 policy status. In
-       simulation it is passed on directly.
-    5. `agent.SignalAgent` gives it to the learner's `learn`. `olas.Olas` adds it to a Bayesian
-       linear model (`regression`, over the features of `basis`), and tests the cuts (`cuts`).
+    4. `control.signal_state` keeps the report. `xapp.state.outbox` sends it as A1 policy status,
+       `rapp.state.exchange` receives it, and `rapp.state.learner` takes it once. In simulation it
+       is passed on directly.
+    5. `agent.SignalAgent` gives it to the learner's `learn`. Unless the whole round is an outlier
+       (`outliers.OutlierFilter`), `olas.Olas` adds it to a Bayesian linear model (`regression`,
+       over the features of `basis`), and tests the cuts (`cuts`).
     6. `propose` picks the levels of highest upper confidence bound (`ucb`). They return as an A1
        policy, and go to the node as a `messages.Signal`.
 
@@ -25,7 +27,7 @@ A score goes from a UE to the learner in these steps:
 the other learners.
 
 A new learner is a class that follows `rounds.SignalLearner`, in a module here, and an entry in
-`registry.LEARNERS`; nothing else changes. From outside the package, name its factory with
-`--signals module:object`. The rApp stores its `state`, so those keys and shapes are a stored
-format.
+`registry.LEARNERS` and in the help of `cli.options`. From outside the package, name its factory
+with `--signals module:object`; it is called with a `SignalSpace` and a random generator. The rApp
+stores its `state`, so those keys and shapes are a stored format.
 """

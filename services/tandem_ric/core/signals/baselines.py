@@ -90,7 +90,7 @@ def printed_beta(rounds: Floats, base_arms: int, failure_probability: float = 0.
     return beta
 
 
-class PrintedOlas(Baseline):
+class PaperOlas(Baseline):
     """Zhang et al., Algorithm 1, as printed."""
 
     def __init__(self, space: SignalSpace) -> None:

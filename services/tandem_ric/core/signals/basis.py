@@ -15,7 +15,7 @@ VARIANCES = (25.0, 9.0, 0.75, 1.0)
 # How many functions of load go with a constant, a linear and a quadratic function of the level.
 # Chosen few, since each is a weight to learn.
 _LOAD_SHAPES, _LINEAR_SHAPES, _QUADRATIC_SHAPES = 4, 3, 3
-# Of the squared-exponential kernel over load, in knots. Chosen as about a factor of 2.5 in load.
+# Of the squared-exponential kernel over load, in knots. Chosen.
 _LENGTH_SCALE = 2.5
 
 

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
+from tandem_ric.core.arrays import Floats
 from tandem_ric.core.signals.basis import VARIANCES
 from tandem_ric.errors import InputError
 
@@ -21,7 +22,9 @@ class OlasConfig:
     """The hyperparameters of `Olas`. None has the scores' unit, and none is from Zhang et al.
 
     Those marked as tuned were adjusted during development, which used every second trace of Raca
-    et al. The xApp's `AllocationHistory` fits its own regression, always with the defaults.
+    et al. The xApp's `AllocationHistory` fits its own regression, always with the defaults. A
+    score here is a round's mean over a cell's UEs. A range on a step bounds u(q + 1) − u(q), and
+    the support for GASH's cuts is their log Bayes factor.
 
     Attributes:
         exploration_horizon: h in `exploration_bonus`, in rounds. Tuned.
@@ -29,8 +32,9 @@ class OlasConfig:
             whose first scores were unlucky is tried again. Chosen as the paper's length of a run.
         cautious_rounds: Exploration starts at the lowest allowed level, and reaches the highest
             after this many scores. Chosen, to add about one of five levels a round.
-        prior_variances: Initial prior variances of the four groups of `Basis`, in noise variances.
-            The last two are tuned, and the first two chosen to be uninformative.
+        prior_variances: Initial prior variances, in noise variances, of the offset, the effect of
+            load, the smooth effects of the level, and each level's own. The last two are tuned, and
+            the first two chosen to be uninformative.
         backlog_variance: The same for the backlog's weights. Chosen to be uninformative.
         noise_share: The initial noise variance, as a share of the scores' variance. Tuned.
         hyperprior_weight: How many observations those initial values count for. Chosen small.
@@ -68,6 +72,10 @@ class OlasConfig:
     utility_support: float = -5.0
     cut_free_rounds: int = 10
     cut_free_period: int = 1000
+
+    def horizon(self, scores: Floats) -> Floats:
+        """Return h of `exploration_bonus`, for cells that have learned from so many scores."""
+        return self.exploration_horizon * np.maximum(scores / self.horizon_growth_scores, 1.0)
 
     def __post_init__(self) -> None:
         if len(self.prior_variances) != len(VARIANCES):

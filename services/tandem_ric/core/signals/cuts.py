@@ -5,7 +5,7 @@ import numpy as np
 from tandem_ric.core.arrays import Arrays, Bools, Floats
 from tandem_ric.core.signals.config import OlasConfig
 from tandem_ric.core.signals.regions import project
-from tandem_ric.core.signals.regression import Evidence, Posterior, Regression
+from tandem_ric.core.signals.regression import GaussianFactor, Posterior, Regression
 from tandem_ric.core.signals.rounds import RoundReport, SignalSpace
 
 # Each round's log likelihood ratio is clipped to ± this many nats. Chosen as twice the default
@@ -65,7 +65,7 @@ class Cuts:
         if first.any():
             self._regression.set_noise_hint(first, 1 / self._precision[first].max(axis=(1, 2, 3)))
 
-    def evidence(self, features: Floats) -> Evidence | None:
+    def evidence(self, features: Floats) -> GaussianFactor | None:
         """Return what the trusted cuts say of the weights, if there are any."""
         config = self._config
         needed = np.where(self._on_utilities(), config.utility_support, config.step_support)
@@ -75,7 +75,7 @@ class Cuts:
             return None
         precision, moment = self._capped()
         to_weights = features.mT * trusted[:, None, None, None]
-        return Evidence(
+        return GaussianFactor(
             _block_diagonal(to_weights @ precision @ features),
             (to_weights @ moment[..., None]).reshape(len(trusted), -1),
         )

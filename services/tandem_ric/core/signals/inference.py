@@ -12,8 +12,8 @@ from tandem_ric.core.signals.rounds import RoundReport, SignalSpace
 UNCONGESTED_LOAD = 0.7
 # The history gives no range from fewer scores. Chosen, since its noise estimate needs a few.
 MIN_SCORES = 6
-# A range's half width: this many standard errors, plus a share of its terms for model error. Chosen
-# as about a 90% interval, and a tenth.
+# Chosen. A range's half width is this many standard errors, plus a share of its terms for
+# model error.
 STANDARD_ERRORS = 1.7
 MODEL_ERROR = 0.1
 # The forgetting rate of a level's send ratio. Chosen, to average about 20 of its rounds.
@@ -122,7 +122,7 @@ def _step_ranges(
 
 
 class AllocationHistory:
-    """Gives ranges on the steps u(q + 1) − u(q) between levels, by both of the paper's methods.
+    """Estimates bounds on u(q + 1) − u(q), by both of the paper's methods, and named after one.
 
     A monotone metric: scores rise with throughput, and a stronger level can only lower the
     throughput of a cell that already delivers all it is offered. There, steps are at most zero.
@@ -141,7 +141,7 @@ class AllocationHistory:
         self._posterior = self._regression.prior()
 
     def learn_response(self, levels: Ints, is_constant: Bools, loads: Floats) -> None:
-        """Add a round's loads before and after its signal (2, C, K), in cells that kept it (C,)."""
+        """Add a round's loads, shape (wanted | offered, C, K), in cells with one signal (C,)."""
         _learn_response(self._response, levels, is_constant, loads)
 
     def learn_score(self, report: RoundReport, offered_load: Floats) -> None:

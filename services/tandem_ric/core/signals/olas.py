@@ -42,8 +42,7 @@ class Olas:
         noise = np.where(self._regression.noise > 0, self._regression.noise, 1)
         best = np.where(allowed, utility.reshape(self._space), -np.inf).argmax(axis=2)
         eligible = self._explorable(allowed) | (np.arange(self._space.levels) == best[..., None])
-        growth = np.maximum(self._regression.count / self._config.horizon_growth_scores, 1.0)
-        horizon = self._config.exploration_horizon * growth
+        horizon = self._config.horizon(self._regression.count)
         levels = optimistic_levels(
             utility, covariance, noise, horizon, eligible & allowed, start=best
         )

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tandem_ric.core.signals.baselines import Fixed, PrintedOlas, Random, Ucb
+from tandem_ric.core.signals.baselines import Fixed, PaperOlas, Random, Ucb
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.rounds import SignalLearner, SignalSpace
 
@@ -13,7 +13,7 @@ MakeLearner = Callable[[SignalSpace, np.random.Generator], SignalLearner]
 LEARNERS: dict[str, MakeLearner] = {
     "olas": lambda space, rng: Olas(space),
     "olas-no-gash": lambda space, rng: Olas(space, gash=False),
-    "olas-paper": lambda space, rng: PrintedOlas(space),
+    "olas-paper": lambda space, rng: PaperOlas(space),
     "ucb": lambda space, rng: Ucb(space),
     "random": Random,
     "fixed": lambda space, rng: Fixed(rng.integers(space.levels, size=space[:2])),

@@ -23,7 +23,7 @@ _SMALLEST_HALF = 64
 _MAX_RESIDUAL = 3.0
 
 
-class Evidence(NamedTuple):
+class GaussianFactor(NamedTuple):
     """A Gaussian factor on F weights in information form: precision, and precision · mean."""
 
     precision: Floats  # (C, F, F)
@@ -97,7 +97,7 @@ def _add_rows(
 
 
 @kernel
-def _normal_equations(moments: Floats, target_weights: Floats, variance: Floats) -> Evidence:
+def _normal_equations(moments: Floats, target_weights: Floats, variance: Floats) -> GaussianFactor:
     """Return A and Σ U·p of Zhang et al., Algorithm 1, lines 6 and 7, with the prior for I."""
     cells, size = variance.shape
     gram, moment = moments[:, :size, :size].copy(), np.zeros((cells, size))
@@ -105,7 +105,7 @@ def _normal_equations(moments: Floats, target_weights: Floats, variance: Floats)
         gram[c, i, i] += 1 / variance[c, i]
         for t in range(target_weights.shape[1]):
             moment[c, i] += moments[c, i, size + t] * target_weights[c, t]
-    return Evidence(gram, moment)
+    return GaussianFactor(gram, moment)
 
 
 @kernel
@@ -255,7 +255,7 @@ class Regression:
         variance = self._stats.variance.take(self._group, axis=1)
         return Posterior(np.zeros(variance.shape), variance[..., None] * np.eye(len(self._group)))
 
-    def posterior(self, evidence: Evidence | None = None) -> Posterior:
+    def posterior(self, evidence: GaussianFactor | None = None) -> Posterior:
         """Return the distribution of the weights given the scores, and any further `evidence`.
 
         The `evidence` is in score units, and is on the first F weights.

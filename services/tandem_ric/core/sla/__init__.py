@@ -12,7 +12,7 @@
     splitting   one node's share of those sums
 
 A new SLA metric is a last member of `statements.Metric`, which is the first axis of every SLA
-array. Code that branches on the metric takes whatever is not delay for throughput, so go through:
+array. Existing code treats every metric but delay as throughput, so go through:
 
     1. Its measurement: `messages.Indication`, `usage.Usage` and `capabilities.MeasurementKind`;
        `radio.cell` to produce it; `e2.proto` and `interfaces.e2.codec` to carry it.
@@ -20,5 +20,7 @@ array. Code that branches on the metric takes whatever is not delay for throughp
        `attainment`, `headroom` and `admission`.
     3. `slicing.shadow` and `slicing.features`, which assume two metrics. New features need a new
        model.
-    4. Its unit in `control.summary`, and its fields in `interfaces.a1.slices` and `scenario`.
+    4. Its unit in `control.summary`, its fields in `scenario` and in a new policy type of
+       `interfaces.a1`, and its flag in `cli.policy`.
+    5. What shows SLAs: `xapp.state.fulfilment`, `xapp.api.metrics`, the page and `lab.compare`.
 """

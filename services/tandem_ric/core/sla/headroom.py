@@ -85,10 +85,10 @@ class Headroom:
         _update_extremes(self._extremes, usage.wanted_kbps, usage.offered_kbps)
 
     def prbs(self, usage: Usage, objectives: Objectives, remaining_kbps: Floats) -> Floats:
-        """Return what each SLA keeps from its newcomer, shape (metrics, 2, C, S).
+        """Return the PRBs that each SLA reserves against later ones, shape (metrics, 2, C, S).
 
         Args:
-            lacking_kbps: The rate that would complete each guarantee's window in one tick.
+            remaining_kbps: The rate that would complete each guarantee's window in one tick.
         """
         slas = objectives.threshold, objectives.next_newcomer, remaining_kbps
         ues = usage.ue_need_prbs, usage.links.members.starts, usage.prbs_per_kbps

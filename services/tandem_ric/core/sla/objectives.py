@@ -91,7 +91,7 @@ class Objectives:
         self._take(statements)
 
     def amended(self, withdrawn: Iterable[Statement], added: Iterable[Statement]) -> Objectives:
-        """Return a copy with some statements changed, at a cost that the others do not add to."""
+        """Return a copy with some statements changed, without laying out the others again."""
         amended = object.__new__(Objectives)
         vars(amended).update(
             (name, copy.copy(value))

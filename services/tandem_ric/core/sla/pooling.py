@@ -1,4 +1,7 @@
-"""Rates summed over the cells of several nodes: each node's share, and the sum's windows."""
+"""Rates summed over the cells of several nodes: each node's share, and the sum's windows.
+
+A statement is `pooled` if its rate is a sum over its scope, and "summed" if that has several cells.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping

@@ -38,14 +38,6 @@ class Scope:
             return list(range(len(node.cell_numbers)))
         return sorted(node.cell_index[cell] for cell in self.cells if cell in node.cell_index)
 
-    def may_share_cells(self, other: Scope) -> bool:
-        """Whether one cell could be in both scopes, now or once more nodes have connected."""
-        if self.cells and other.cells:
-            return not self.cells.isdisjoint(other.cells)
-        if self.areas and other.areas:
-            return not self.areas.isdisjoint(other.areas)
-        return True
-
 
 @dataclass(frozen=True, slots=True)
 class Sla:
@@ -70,6 +62,7 @@ class Sla:
 
     @property
     def subject(self) -> str:
+        """What it sets. A slice can have one statement on each subject, direction and cell."""
         return f"{self.metric.name.lower()} SLA"
 
     @property

@@ -62,7 +62,7 @@ class ViolationDetector:
 
     A violation ends once the last 20 windows reach σ, and the statistic that rose highest has
     fallen by h again. So an outage is over within 20 good windows, and a slight lasting shortfall
-    is over only on as much evidence as found it. After a relapse, there must also be no outage for
+    is over only after as long as it took to find. After a relapse, there must also be no outage for
     twice the time that it took to relapse, so outages that recur are one violation.
     """
 

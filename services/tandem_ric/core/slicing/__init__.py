@@ -13,7 +13,7 @@ whole PRBs within capacity and policy, and `radio.oracle` divides those among UE
     registry  slicers by name
 
 A new slicer is a class with `claim(usage, attainment)`, in a module here, and an entry in
-`registry.SLICERS`; nothing else changes. From outside the package, name its factory with `--slicer
-module:object`. Give it `state` and `learn` to learn online (`rules.LearningSlicer`), and wrap it in
-`guard.Guarded` for the fallback.
+`registry.SLICERS` and in the help of `cli.options`. From outside the package, name its factory with
+`--slicer module:object`; it is called with the active model. Give it `state` and `learn` to learn
+online (`rules.LearningSlicer`), and wrap it in `guard.Guarded` for the fallback.
 """

@@ -58,8 +58,9 @@ class Observation(NamedTuple):
         entry: Each agent's flat index into the SLA arrays of shape (metrics, 2, C, S).
         cell: Its flat index into (2, C).
         base_prbs: What its SLA takes in each tick from now on, given how the window has gone.
-        scale_prbs: What its margin is a part of.
-        base_rank: Its precedence, less its base bid: log weight per PRB, as in a greedy knapsack.
+        scale_prbs: The PRBs that its action's margin multiplies.
+        base_rank: Its precedence, less its base bid. A bid moves an SLA up within its precedence;
+            the base bid is its log weight per PRB, as in a greedy knapsack.
     """
 
     features: Floats

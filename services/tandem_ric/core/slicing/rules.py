@@ -128,7 +128,7 @@ def merge_claims(
 ) -> Claims:
     """Merge slices' first claims with those of their `Objectives.later` SLAs, and with headroom.
 
-    A slice has one rank, which a further claim must not gain by. So each adds only what would be
+    A slice has one rank, which its further claims do not inherit: each adds only what would be
     left for it at its own rank. Headroom ranks at `Objectives.next_newcomer` less `rank_offset`.
     """
     first, objectives = claims[0], attainment.objectives

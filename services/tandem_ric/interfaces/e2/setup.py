@@ -135,7 +135,9 @@ def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
 
 def node_to_text(node: NodeInfo, dialled_at_us: int) -> str:
     """Return a node's setup request in base64, as the roster holds it for any driver's node."""
-    return base64.b64encode(encode_setup(node, dialled_at_us).SerializeToString()).decode()
+    setup = encode_setup(node, dialled_at_us)
+    decode_setup(setup)  # refuses what the roster's readers would
+    return base64.b64encode(setup.SerializeToString()).decode()
 
 
 def node_from_text(text: str) -> NodeInfo | None:

@@ -13,7 +13,7 @@ class Namespace(StrEnum):
 
     Attributes:
         POLICIES: A1 policies, and the journal of their changes.
-        MODELS: Published slicing models, and their index.
+        MODELS: Published slice models, and their index.
         LEARNERS: The rApp's learner state, leases and operators' overrides.
         ROSTER: Which xApp replica serves which node. Its keys expire.
         KPIS: Each node's latest KPIs.

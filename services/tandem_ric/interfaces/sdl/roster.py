@@ -4,6 +4,7 @@ Each replica rewrites one expiring key of its own, so a dead replica drops out b
 """
 
 import logging
+import secrets
 from typing import Self
 
 from pydantic import BaseModel, ConfigDict
@@ -31,19 +32,20 @@ class Presence(BaseModel):
     setup: str  # the node's E2 setup request, in base64
 
     @classmethod
-    def of(cls, node: NodeInfo, session: str, dialled_at_us: int) -> Self:
+    def of(cls, node: NodeInfo, dialled_at_us: int) -> Self:
+        """Start a new session, or raise `RefusalError` if the node breaks a rule of E2 setup."""
         setup = node_to_text(node, dialled_at_us)
-        return cls(session=session, dialled_at_us=dialled_at_us, setup=setup)
+        return cls(session=secrets.token_hex(8), dialled_at_us=dialled_at_us, setup=setup)
 
     def node(self) -> NodeInfo | None:
         return node_from_text(self.setup)
 
 
-class Evidence(BaseModel):
+class AppliedPolicies(BaseModel):
     """What a node is known to apply: every policy up to `revision`, but for what is listed.
 
     Attributes:
-        control: What keeps all of its slice policies from being applied.
+        control: What keeps all of its A1 policies on slices from being applied.
         policies: By key, what keeps single ones from it.
         pin: What keeps its pinned signal from it.
     """
@@ -69,7 +71,7 @@ class Replica(Record):
     a1_url: str | None
     nodes: dict[str, Presence]
     signal_policies: list[str] = []
-    evidence: dict[str, Evidence] = {}
+    evidence: dict[str, AppliedPolicies] = {}
     pooled: dict[str, list[tuple[str, int, Part]]] = {}
 
 

@@ -61,12 +61,8 @@ class _Tabulation:
         self._runs = pl.DataFrame(comparison.runs, schema, orient="row")
 
     def _by_run(self, cells: pl.DataFrame, *keys: str, **totals: pl.Expr) -> pl.DataFrame:
-        with_default_unit = self._runs[cells["run"]].hstack(cells)
-        return (
-            with_default_unit.group_by(*_RUN, *keys, maintain_order=True)
-            .agg(**totals)
-            .fill_nan(None)
-        )
+        labelled = self._runs[cells["run"]].hstack(cells)
+        return labelled.group_by(*_RUN, *keys, maintain_order=True).agg(**totals).fill_nan(None)
 
     def runs(self) -> pl.DataFrame:
         accumulator = self._controller.kpis

@@ -68,7 +68,7 @@ class PaperRuns:
     def regret(
         self, learner: str, resources: int = 2, levels: int = 5, width: float | None = 0.3
     ) -> Floats:
-        """Return the regret so far in Scenario I, shape (rounds, seeds). No width, no GASH."""
+        """Return the regret so far in Scenario I, shape (rounds, seeds). GASH needs a `width`."""
         return self._kept_regret(learner, resources, levels, width)
 
     def _run(self, environment: Environment, learner: str, rounds: int, gash: bool) -> Ints:

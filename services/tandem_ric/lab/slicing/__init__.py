@@ -1,1 +1,1 @@
-"""Training slice policies, and measuring them against rules and other learners."""
+"""Training slice models, and measuring them against rules and other learners."""

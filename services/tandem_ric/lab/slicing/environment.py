@@ -18,6 +18,7 @@ from tandem_ric.lab.experiment import Experiment
 from tandem_ric.lab.slicing.agents import MultiAgentEnv
 from tandem_ric.lab.slicing.scenarios import with_cells
 from tandem_ric.lab.slicing.training.config import TrainingConfig
+from tandem_ric.lab.slicing.training.utilities import SHORTFALL_WEIGHT
 from tandem_ric.scenario.spec import Scenario, load_scenario
 from tandem_ric.traces import Trace, synthetic_traces
 
@@ -27,9 +28,6 @@ Array = NDArray[Any]
 Info = dict[str, Any]
 
 _FEATURE_LIMIT = 20.0  # a design limit: Gymnasium wants a bounded observation space
-# A missed window costs 1, and this much more for each unit of coverage that it lacks.
-# Chosen as in the `probability` utility.
-_SHORTFALL_COST = 0.1
 
 
 def check_render_mode(render_mode: str | None) -> None:
@@ -109,7 +107,7 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
 
         coverage = env.per_agent(attainment.coverage)[self._agents]
         missed = env.per_agent(attainment.closed)[self._agents] & (coverage < MET_COVERAGE)
-        cost = missed * (1 + _SHORTFALL_COST * (1 - np.minimum(coverage, 1)))
+        cost = missed * (1 + SHORTFALL_WEIGHT * (1 - np.minimum(coverage, 1)))
         reward = -np.average(cost, weights=weight, axis=1)
         truncated = np.full(self.num_envs, self._ticks_left == 0)
         return self._observation(), reward, never, truncated, {"missed": missed}

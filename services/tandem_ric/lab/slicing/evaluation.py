@@ -1,4 +1,7 @@
-"""Evaluation of a slicer: SLA attainment, and the DUAC paper's discounted return."""
+"""Evaluation of a slicer: SLA attainment, and the DUAC paper's discounted return.
+
+The paper calls that return Z. In training, Z is a window's coverage instead.
+"""
 
 from typing import NamedTuple
 

@@ -13,6 +13,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from tandem_ric.core.messages import SIGNAL_LIFETIME_ROUNDS
 from tandem_ric.errors import InputError, PluginError
 from tandem_ric.interfaces.a1.signals import SignalStatus, signal_json
 from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL, policy_path
@@ -24,9 +25,6 @@ from tandem_ric.rapp.state.leases import LeaseTable
 from tandem_ric.validation import describe
 
 log = logging.getLogger(__name__)
-
-# A signal outlasts a few lost rounds, and then the cell is left alone.
-VALID_ROUNDS = 5
 
 
 class A1Consumer:
@@ -49,21 +47,18 @@ class A1Consumer:
     async def run(self) -> None:
         """Keep one task for each leased node. A learner's error ends them all, and is raised."""
         tasks: dict[A1Exchange, asyncio.Task[None]] = {}
-        changed = asyncio.Event()
-        self._table.on_change = changed.set
+        ended: asyncio.Queue[asyncio.Task[None]] = asyncio.Queue()
+
+        def start(exchange: A1Exchange) -> None:
+            tasks[exchange] = asyncio.create_task(self._follow(exchange))
+            tasks[exchange].add_done_callback(ended.put_nowait)
+
+        self._table.on_acquired = start
+        self._table.on_released = lambda exchange: tasks.pop(exchange).cancel()
         try:
             while True:
-                changed.clear()
-                wanted = {leased.exchange for leased in self._table.leased.values()}
-                for exchange, task in list(tasks.items()):
-                    if task.done():
-                        task.result()
-                    if exchange not in wanted:
-                        tasks.pop(exchange).cancel()
-                for exchange in wanted - tasks.keys():
-                    tasks[exchange] = asyncio.create_task(self._follow(exchange))
-                    tasks[exchange].add_done_callback(lambda _: changed.set())
-                await changed.wait()
+                if not (task := await ended.get()).cancelled():
+                    task.result()
         finally:
             for task in tasks.values():
                 task.cancel()
@@ -111,7 +106,7 @@ class A1Consumer:
             exchange.on_status(status, time.monotonic())
             return
         query = urlencode({"notificationDestination": f"{self._destination}/{node_id}"})
-        body = to_json(signal_json(node_id, exchange.learner.proposal(), VALID_ROUNDS))
+        body = to_json(signal_json(node_id, exchange.learner.proposal(), SIGNAL_LIFETIME_ROUNDS))
         if not (answer := await send("PUT", f"{url}?{query}", body, self._credentials)).is_success:
             raise InputError(answer.problem)
         metrics.POSTS.inc()

@@ -3,8 +3,8 @@
 A replica holds an expiring lease on each of its nodes. State is written in one transaction with
 the lease and the cursor, so a replica that lost a node cannot overwrite its successor's work.
 
-Each pass is `on_roster`, a read of `keys`, `plan`, the write of its transaction, `on_written`, and
-`acquire` for each node that this returns.
+Each pass is `on_roster`, a read of `keys`, `plan`, `add_state` for each node to save, the write,
+`on_written`, and `acquire` for each node that this returns.
 """
 
 import logging
@@ -47,7 +47,7 @@ class LeasedNode:
     Attributes:
         found_cursor, stored_overrides: What the SDL held when they were last taken from it.
         listed_at_s: When the node was last in the roster.
-        mark: Signs its cursors, so that it knows one for its own even if a write's reply was lost.
+        lease_id: Identifies the cursors written under this lease, even if a write's reply was lost.
     """
 
     learner: NodeLearner
@@ -55,7 +55,7 @@ class LeasedNode:
     found_cursor: bytes | None
     stored_overrides: bytes | None
     listed_at_s: float
-    mark: str = field(default_factory=secrets.token_hex)
+    lease_id: str = field(default_factory=secrets.token_hex)
 
 
 class NodeKeys(NamedTuple):
@@ -74,7 +74,7 @@ class Transaction(NamedTuple):
     expiry_s: dict[str, float]
     acquiring: list[RosterNode]
     saving: list[str]
-    releasing: list[str]
+    releasing: set[str]
 
 
 class LeaseTable:
@@ -82,7 +82,7 @@ class LeaseTable:
 
     Attributes:
         roster, leased: By node id.
-        on_change: Called when `leased` gains or loses a node.
+        on_acquired, on_released: Called with the exchange of a node that `leased` gains or loses.
     """
 
     def __init__(self, name: str, max_cells: int, state_names: Mapping[str, str]) -> None:
@@ -90,7 +90,8 @@ class LeaseTable:
         self._name, self._max_cells, self.state_names = name.encode(), max_cells, state_names
         self.roster: dict[str, RosterNode] = {}
         self.leased: dict[str, LeasedNode] = {}
-        self.on_change: Callable[[], None] = lambda: None
+        self.on_acquired: Callable[[A1Exchange], object] = lambda _: None
+        self.on_released: Callable[[A1Exchange], object] = lambda _: None
         self._saves = SaveCounts(LEASE_S)
 
     def keys_of(self, node_id: str) -> NodeKeys:
@@ -121,20 +122,21 @@ class LeaseTable:
         """
         self._follow(stored, now_s)
         acquiring = [] if is_closing else self._free_nodes_that_fit(stored)
-        releasing = [n for n in self.leased if is_closing or self._has_left(n, now_s)]
+        releasing = {n for n in self.leased if is_closing or self._has_left(n, now_s)}
         held = *self.leased, *(listed.node.node_id for listed in acquiring)
         leases = {self.keys_of(n).lease: None if n in releasing else self._name for n in held}
-        changes, saving = dict(leases), []
-        for node_id, leased in self.leased.items():
-            if (learner := leased.learner).unsaved:
-                key, saves = self.keys_of(node_id).cursor, self._saves.next(node_id)
-                cursor = learner.cursor.model_copy(update={"mark": leased.mark, "saves": saves})
-                changes |= learner.snapshot() | {key: cursor.to_bytes()}
-                learner.unsaved = False
-                saving.append(node_id)
+        saving = [node_id for node_id, leased in self.leased.items() if leased.learner.unsaved]
         guarded = *leases, *(self.keys_of(node_id).cursor for node_id in saving)
         expect, expiry_s = {key: stored.get(key) for key in guarded}, dict.fromkeys(leases, LEASE_S)
-        return Transaction(changes, expect, expiry_s, acquiring, saving, releasing)
+        return Transaction(leases, expect, expiry_s, acquiring, saving, releasing)
+
+    def add_state(self, transaction: Transaction, node_id: str) -> None:
+        """Add one node's state and cursor. It is a step of its own, since many nodes take long."""
+        leased, saves = self.leased[node_id], self._saves.next(node_id)
+        cursor = leased.learner.cursor.model_copy(update={"mark": leased.lease_id, "saves": saves})
+        transaction.changes[self.keys_of(node_id).cursor] = cursor.to_bytes()
+        transaction.changes.update(leased.learner.snapshot())
+        leased.learner.unsaved = False
 
     def on_written(self, transaction: Transaction, written: bool) -> list[RosterNode]:
         """Take whether a write is known to have happened. Return the nodes that it won."""
@@ -157,7 +159,7 @@ class LeaseTable:
         with suppress(UnreadableError):  # a cursor only matters for a few rounds
             learner.cursor = Cursor.from_bytes(node_id, cursor) if cursor else Cursor()
         self.leased[node_id] = LeasedNode(learner, exchange, cursor, overrides, now_s)
-        self.on_change()
+        self.on_acquired(exchange)
         log.info("learning for node %s, from round %d", node_id, learner.rounds.max())
 
     def on_overrides(self, node_id: str, data: bytes | None) -> None:
@@ -178,7 +180,9 @@ class LeaseTable:
             if self._saves.is_lost(node_id) and not is_taken:
                 log.warning("the SDL has lost node %s's learner state; writing it back", node_id)
                 leased.found_cursor, leased.learner.unsaved = cursor, True
-            is_ours = not cursor or cursor == leased.found_cursor or leased.mark.encode() in cursor
+            is_ours = (
+                not cursor or cursor == leased.found_cursor or leased.lease_id.encode() in cursor
+            )
             if is_taken or not is_ours:
                 self._release(node_id)
             else:
@@ -211,6 +215,5 @@ class LeaseTable:
         return found
 
     def _release(self, node_id: str) -> None:
-        del self.leased[node_id]
-        self.on_change()
+        self.on_released(self.leased.pop(node_id).exchange)
         log.info("let go of node %s", node_id)

@@ -10,7 +10,7 @@ _REMEMBERED_NODES = 20_000  # as many as an xApp serves
 
 
 class SaveCounts:
-    """A fallen count is doubted for `wait_s`, in which the node's replica can save it again."""
+    """If a count drops, the node's state counts as lost for `wait_s`, or until it is saved."""
 
     def __init__(self, wait_s: float) -> None:
         self._wait_s = wait_s

@@ -75,6 +75,9 @@ class LearnerStore:
         stored = await asyncio.to_thread(self._overrides.get, table.keys())
         transaction = table.plan(stored, time.monotonic(), is_closing=is_closing)
         try:
+            for node_id in transaction.saving:
+                table.add_state(transaction, node_id)
+                await asyncio.sleep(0)  # A1 is served in between
             written = not transaction.changes or await asyncio.to_thread(
                 self._sdl.write,
                 Namespace.LEARNERS,

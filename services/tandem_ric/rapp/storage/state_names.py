@@ -47,7 +47,7 @@ def claim_state_name(sdl: Sdl, node_id: str, digest: str) -> StateName:
 
 
 def restore_claim(sdl: Sdl, claim: StateName) -> None:
-    """Write the record back if the SDL has lost it, as the rApp does the state that it is about."""
+    """Write the record back if the SDL has lost it."""
     key = _key(node_id_of(claim.name))
     if not sdl.get(Namespace.LEARNERS, [key]):
         sdl.write(Namespace.LEARNERS, {key: claim.record}, expect={key: None}, durable=True)

@@ -71,7 +71,7 @@ def _check_type(type_id: str) -> None:
 
 
 class A1Api:
-    """The routes of A1-P v2. Any replica serves a stored policy, and a node's own its signal."""
+    """The routes of A1-P v2. A short-lived signal policy is served only by its node's replica."""
 
     def __init__(
         self, ric: Ric, replication: Replication, relay: Relay, security: Security
@@ -196,7 +196,7 @@ class A1Api:
         return _json(status_json(status.reason))
 
     async def explain_policy(self, request: Request, type_id: TypeId, policy_id: str) -> Response:
-        """What A1's status has no room for: its words, who set the policy, and its fulfilment."""
+        """What A1's status has no room for: an explanation, who set it, and its fulfilment."""
         found = await self._find(request, type_id, policy_id)
         if isinstance(found, Response):
             return found

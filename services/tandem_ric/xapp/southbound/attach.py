@@ -7,7 +7,7 @@ from typing import Any
 
 from tandem_ric.core.messages import RefusalError
 from tandem_ric.core.topology import NodeInfo
-from tandem_ric.interfaces.sdl.roster import LIFETIME_S
+from tandem_ric.interfaces.sdl.roster import LIFETIME_S, Presence
 from tandem_ric.xapp.southbound import metrics
 from tandem_ric.xapp.southbound.driver import NodeLink
 from tandem_ric.xapp.state.ric import Ric
@@ -43,10 +43,11 @@ async def until_ended(session: Session) -> str | None:
 
 async def attach(ric: Ric, link: NodeLink) -> str | None:
     """Serve a node; see `driver.Attach`."""
+    presence = Presence.of(link.node, link.dialled_at_us)
     await _wait_for_cells_of(ric, link.node)
     ric.check_room_for(link.node)  # a node takes the subscription request for acceptance
     await link.subscribe()
-    session = ric.admit(link.node, link.dialled_at_us)
+    session = ric.admit(link.node, presence)
     try:
         jobs = _answer(ric, session, link), _send_signals(session, link)
         return await first_to_end(until_ended(session), *jobs)

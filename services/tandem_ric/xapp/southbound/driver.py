@@ -2,7 +2,6 @@
 
 A driver owns the wire format, the units and the division of time into ticks. It makes a `NodeLink`
 for each connection and gives it to `attach`, which does all that is the same for every protocol.
-A new one is a module or package beside `grpc_e2`, and `xapp.service` starts it.
 """
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable

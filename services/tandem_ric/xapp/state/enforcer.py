@@ -7,7 +7,7 @@ from typing import Literal
 from tandem_ric.core.sla.statements import Statement
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.a1.status import Reason
-from tandem_ric.interfaces.sdl.roster import Evidence
+from tandem_ric.interfaces.sdl.roster import AppliedPolicies
 from tandem_ric.xapp.state.inventory import NodeInventory
 from tandem_ric.xapp.state.policy import Change, Policy, subject_of
 from tandem_ric.xapp.state.policy_index import PolicyIndex, ScopeKey
@@ -21,7 +21,7 @@ from tandem_ric.xapp.state.status import (
 )
 
 
-def _node_wide(evidence: Evidence | None) -> object:
+def _node_wide(evidence: AppliedPolicies | None) -> object:
     return evidence and (evidence.is_silent, evidence.control, evidence.pin)
 
 
@@ -53,7 +53,7 @@ class Enforcer:
         self._pending: set[str] = set()
         self.names: dict[Statement, tuple[str, int]] = {}
         self.revision = 0
-        self.evidence: dict[str, Evidence] = {}
+        self.evidence: dict[str, AppliedPolicies] = {}
 
     def status(self, policy: Policy) -> EnforcementStatus:
         """Return a policy's status, from the newest evidence that this replica has."""
@@ -77,11 +77,11 @@ class Enforcer:
                 return not_enforced(f"{other.name} is newer, and sets the same")
         return None
 
-    def _evidence_on(self, node_id: str) -> Evidence | None:
+    def _evidence_on(self, node_id: str) -> AppliedPolicies | None:
         session = self._sessions.get(node_id)
         return self.own_evidence(session) if session else self.evidence.get(node_id)
 
-    def own_evidence(self, session: Session) -> Evidence:
+    def own_evidence(self, session: Session) -> AppliedPolicies:
         return evidence_of(session, self.names, self.revision)
 
     def notify_again(self, policy: Policy) -> None:
@@ -103,7 +103,7 @@ class Enforcer:
         self.evidence = {name: known for name, known in self.evidence.items() if name not in nodes}
         self._reconcile([(policy, policy) for policy in self._near([*earlier, *nodes.values()])])
 
-    def observe(self, evidence: dict[str, Evidence]) -> None:
+    def observe(self, evidence: dict[str, AppliedPolicies]) -> None:
         """Take the evidence on every node, and pass on each status that it changes."""
         earlier, self.evidence = self.evidence, evidence
         keys, self._pending, changed = self._pending, set(), []
@@ -127,10 +127,13 @@ class Enforcer:
 
     def _reconcile(self, changes: list[Change]) -> None:
         """Bring sessions and statuses up to date with these policies and all that they overlap."""
-        versions = [policy for change in changes for policy in change if policy]
-        overlapping = {
-            other.key: other for policy in versions for other in self._index.overlapping(policy)
-        }
+        overlapping: dict[str, Policy] = {}
+        reached = [policy for change in changes for policy in change if policy]
+        for version in reached:  # it grows, since policies may have equal statements
+            for other in self._index.overlapping(version):
+                if other.key not in overlapping:
+                    overlapping[other.key] = other
+                    reached.append(other)
         changes = [*changes, *((policy, policy) for policy in overlapping.values())]
         for statement in (statement for old, _ in changes if old for statement in old.statements):
             self.names.pop(statement, None)

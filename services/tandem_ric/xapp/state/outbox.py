@@ -8,12 +8,13 @@ A policy has at most one notification, which is sent with its newest status.
 """
 
 import logging
-import re
 from collections import Counter, OrderedDict
 from collections.abc import Callable, Set
 from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic_core import to_json
+from yarl import URL
 
 from tandem_ric.xapp.state.policy import policy_name
 
@@ -22,10 +23,10 @@ log = logging.getLogger(__name__)
 # The pauses between tries total a minute, in which a subscriber can restart.
 BACK_OFF_S = (0.1, 0.2, 0.5, 1, 2, 4, 8, 15, 30)
 
-Server = tuple[str, ...]  # a URL's scheme and authority
+Server = tuple[object, ...]  # a URL's scheme, host and port
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Notification:
     """A policy's status on its way to a `notificationDestination`.
 
@@ -39,15 +40,18 @@ class Notification:
     body: bytes = b""
     failures: int = 0
 
-    @property
+    @cached_property
     def server(self) -> Server:
-        return tuple(re.split("[/?#]", self.url.lower(), maxsplit=3)[:3])
+        try:
+            return (url := URL(self.url)).scheme, url.raw_host, url.port
+        except ValueError, IndexError:  # it was stored like that, and its call will say so
+            return (self.url,)
 
 
 class Outbox:
     """Decides which notifications are in flight. An adapter makes the calls.
 
-    Those to a busy server wait here, so that the wait is part of no try.
+    Those to a busy server wait here, so that queueing does not count towards a call's time limit.
 
     Attributes:
         on_change: Called when `plan` may have something new to say.
@@ -85,9 +89,9 @@ class Outbox:
             self.on_change()
 
     def redirect(self, key: str) -> bool:
-        """Follow a policy to its new destination, unless a call is in flight. Return if it did."""
+        """Follow a change of destination, and return whether it did. A call in flight may end."""
         url, old = self._destination_of(key), self._by_key.get(key)
-        if not old or old.url == url or old in self._in_flight:
+        if not old or old.url == url or (url and old in self._in_flight):
             return False
         self.forget(key)
         if url:

@@ -2,7 +2,7 @@
 
 from tandem_ric.core.sla.pooling import Part
 from tandem_ric.core.sla.statements import Statement
-from tandem_ric.interfaces.sdl.roster import Evidence, Replica, owners
+from tandem_ric.interfaces.sdl.roster import AppliedPolicies, Replica, owners
 from tandem_ric.xapp.state.ric import Ric
 
 
@@ -55,7 +55,7 @@ class ReplicaView:
             ric.pool.update(node_id, self._parts_in(self._owners[node_id], node_id))
         ric.signal_policies.drop_unclaimed()
 
-    def _own_evidence(self) -> dict[str, Evidence]:
+    def _own_evidence(self) -> dict[str, AppliedPolicies]:
         return {name: self._ric.enforcer.own_evidence(s) for name, s in self._ric.sessions.items()}
 
     def _parts_of(self, node_id: str) -> list[tuple[str, int, Part]]:

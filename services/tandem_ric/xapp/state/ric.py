@@ -15,6 +15,7 @@ from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.a1.signals import round_json
 from tandem_ric.interfaces.a1.status import Reason, status_json
+from tandem_ric.interfaces.sdl.roster import Presence
 from tandem_ric.xapp.state.enforcer import Enforcer
 from tandem_ric.xapp.state.inventory import NodeInventory
 from tandem_ric.xapp.state.outbox import Outbox
@@ -65,6 +66,7 @@ class Ric:
         self.enforcer = Enforcer(self.index, self.inventory, self.sessions, self._status_changed)
         self.signal_policies = SignalPolicies(self.sessions, self.inventory, clock)
         self.outbox = Outbox(self._destination)
+        self.signal_policies.on_change = self.outbox.redirect
         self._model: Model | None = None
         self._is_notification_leader = False
 
@@ -87,7 +89,7 @@ class Ric:
             detail = "{} is taken by node {!r}; give this node's cells other ids".format(*taken)
             raise RefusalError(Cause.SEMANTIC_ERROR, detail)
 
-    def admit(self, node: NodeInfo, dialled_at_us: int) -> Session:
+    def admit(self, node: NodeInfo, presence: Presence) -> Session:
         """Take a node, in place of any earlier connection with its id."""
         self.check_room_for(node)
         if earlier := self.sessions.get(node.node_id):
@@ -99,7 +101,7 @@ class Ric:
         takes_shares = ControlKind.UE_SHARES in node.capabilities.controls
         if self.config.oracle is not allocate and not takes_shares:
             log.warning("node %s lacks UE_SHARES, so --oracle has no effect there", node.node_id)
-        session = Session(controller, dialled_at_us, self._clock)
+        session = Session(controller, presence, self._clock)
         self.sessions[node.node_id] = session
         self.enforcer.nodes_changed({node.node_id: node})
         self.signal_policies.on_connect(session)

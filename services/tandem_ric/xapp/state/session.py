@@ -1,6 +1,5 @@
 """One node's connection to this replica."""
 
-import secrets
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -30,11 +29,11 @@ class Session:
         on_signal: Called when a signal may be due to be sent.
     """
 
-    def __init__(self, controller: Controller, dialled_at_us: int, clock: Clock) -> None:
+    def __init__(self, controller: Controller, presence: Presence, clock: Clock) -> None:
         self.controller, self.node, self._clock = controller, controller.node, clock
         self.context = NodeContext(controller)
         self.signals = self.context.signals
-        self.presence = Presence.of(self.node, secrets.token_hex(8), dialled_at_us)
+        self.presence = presence
         self.end_reason: str | None = None
         self.notified = 0
         self.decision_s = np.nan

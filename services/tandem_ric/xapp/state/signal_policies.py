@@ -1,6 +1,6 @@
 """Short-lived signal policies. They are sent again every round, so they live in memory alone."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from tandem_ric.errors import InputError
@@ -30,12 +30,17 @@ class SignalPolicy:
 
 
 class SignalPolicies:
-    """The signal policies that this replica holds, at most one per node."""
+    """The signal policies that this replica holds, at most one per node.
+
+    Attributes:
+        on_change: Called with the key of a policy that was put or deleted.
+    """
 
     def __init__(
         self, sessions: Mapping[str, Session], inventory: NodeInventory, clock: Clock
     ) -> None:
         self._sessions, self._inventory, self._clock = sessions, inventory, clock
+        self.on_change: Callable[[str], object] = lambda _: None
         self.by_key: dict[str, SignalPolicy] = {}
         self.by_node: dict[str, SignalPolicy] = {}
 
@@ -59,15 +64,23 @@ class SignalPolicies:
                 raise InputError(objection.explanation)
             session.controller.aggregator.set_region(region)
         policy.signal = policy.signal.model_copy(update={"region": None})  # `text` has it too
-        for replaced in filter(None, (other, self.by_key.get(policy.key))):
-            self.delete(replaced.key)
+        if other and other.key != policy.key:
+            self.delete(other.key)
+        self._remove(policy.key)
         self.by_key[policy.key] = self.by_node[node_id] = policy
         policy.sent_at_s = self._clock()
         if session:
             session.post(policy.signal)
+        self.on_change(policy.key)
         return is_new
 
     def delete(self, key: str) -> bool:
+        """Withdraw a policy's signal, and return whether there was such a policy."""
+        if was_held := self._remove(key):
+            self.on_change(key)
+        return was_held
+
+    def _remove(self, key: str) -> bool:
         if policy := self.by_key.pop(key, None):
             del self.by_node[policy.signal.scope.node_id]
             if session := self._sessions.get(policy.signal.scope.node_id):

@@ -7,7 +7,7 @@ from tandem_ric.core.control.evidence import PENDING, NotApplied, NotAppliedKind
 from tandem_ric.core.sla.statements import Statement
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.a1.status import Reason
-from tandem_ric.interfaces.sdl.roster import Evidence
+from tandem_ric.interfaces.sdl.roster import AppliedPolicies
 from tandem_ric.xapp.state.policy import Policy
 from tandem_ric.xapp.state.session import Session
 
@@ -29,14 +29,14 @@ def not_enforced(why: str) -> EnforcementStatus:
     return EnforcementStatus("OTHER_REASON", why)
 
 
-def evidence_of(session: Session, names: Names, revision: int) -> Evidence:
+def evidence_of(session: Session, names: Names, revision: int) -> AppliedPolicies:
     """Return what one of this replica's nodes is known to apply now."""
     if session.is_silent:
-        return Evidence(revision=revision, is_silent=True)
+        return AppliedPolicies(revision=revision, is_silent=True)
     context, pinned = session.context, session.signals.pinned
     control = context.control_fault()
     faults = {} if control else context.statement_faults()
-    return Evidence(
+    return AppliedPolicies(
         revision=revision,
         control=control,
         policies={names[s][0]: fault for s, fault in faults.items() if s in names},
@@ -62,7 +62,7 @@ def status_for(node_id: str, fault: NotApplied) -> EnforcementStatus:
     )
 
 
-def _fault(policy: Policy, node: NodeInfo, evidence: Evidence | None) -> NotApplied | None:
+def _fault(policy: Policy, node: NodeInfo, evidence: AppliedPolicies | None) -> NotApplied | None:
     if fault := unsupported(policy, node):
         return fault
     if evidence is None or evidence.revision < policy.record.revision:
@@ -71,7 +71,7 @@ def _fault(policy: Policy, node: NodeInfo, evidence: Evidence | None) -> NotAppl
 
 
 def evaluate(
-    policy: Policy, covered: Coverage, evidence: Mapping[str, Evidence]
+    policy: Policy, covered: Coverage, evidence: Mapping[str, AppliedPolicies]
 ) -> EnforcementStatus:
     """A policy is enforced if some node in scope reports, and all that do apply it."""
     silent = [

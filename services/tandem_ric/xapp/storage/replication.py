@@ -1,4 +1,4 @@
-"""This replica's traffic with the SDL, all of it beside the ticks and none in their way."""
+"""This replica's traffic with the SDL. It runs in the background, and never blocks a tick."""
 
 import asyncio
 from contextlib import suppress

@@ -1,7 +1,8 @@
 """Penalties on actions, for what the SLAs of one episode do not show.
 
-They are in windows of average weight. Their sizes were chosen in development, far below 1, so that
-an action that wins a window is still taken. Features are (N, F), and actions (N, ACTION_SIZE).
+A penalty of 1 equals one missed window of an average SLA. Their sizes were chosen in development,
+far below 1, so that an action that wins a window is still taken. Features are (N, F), and actions
+(N, ACTION_SIZE).
 """
 
 import math

@@ -16,7 +16,7 @@ Utility = Callable[[Tensor, Tensor, Tensor], Tensor]
 
 # The weight of the mean shortfall, which keeps a gradient where P(Z ≥ η) is flat. Chosen small,
 # so that the probability dominates.
-_SHORTFALL_WEIGHT = 0.1
+SHORTFALL_WEIGHT = 0.1
 # Below this, log and powers go on as their tangents. Chosen: one percentage point of probability.
 _TANGENT_BELOW = 0.01
 
@@ -31,7 +31,7 @@ def _alpha_fair(x: Tensor, alpha: float) -> Tensor:
 
 def _shaped_probability(atoms: Tensor, probs: Tensor) -> Tensor:
     """Return P(Z ≥ η), less a small part of the mean shortfall."""
-    return probs @ ((atoms >= 1).float() - _SHORTFALL_WEIGHT * (1 - atoms).clamp(min=0))
+    return probs @ ((atoms >= 1).float() - SHORTFALL_WEIGHT * (1 - atoms).clamp(min=0))
 
 
 def _lower_tail(atoms: Tensor, probs: Tensor, start: Tensor, end: Tensor) -> Tensor:

@@ -33,6 +33,10 @@ _MOST_SKIPPED = 50
 _MOST_AWAITED = 32
 
 
+class _SetupUnfinishedError(Exception):
+    """The node left, or took too long, before it had admitted the subscription."""
+
+
 class GrpcLink:
     """A `NodeLink` over one `Connect` call."""
 
@@ -47,7 +51,7 @@ class GrpcLink:
         self._last_control_id: int | None = None
         self._awaited: dict[int, Control | Signal] = {}  # the requests with no outcome yet
         self._reading: asyncio.Task[pb.NodeMessage] | None = None
-        self._arrived_at_s = 0.0
+        self._arrived_at_s, self._was_late = 0.0, False  # of the indication to be answered
 
     async def run(self, attach: Attach) -> None:
         """Take the node's setup request, have the node served, and end the call with a status."""
@@ -62,7 +66,7 @@ class GrpcLink:
             metrics.note_fault("a node", refusal)
             await self.send_fault(refusal)
             reason = str(refusal)
-        except TimeoutError, EOFError:
+        except _SetupUnfinishedError:
             status, reason = grpc.StatusCode.DEADLINE_EXCEEDED, "the setup was not finished"
         finally:
             if self._reading:
@@ -81,9 +85,9 @@ class GrpcLink:
     async def messages(self) -> AsyncIterator[NodeMessage]:
         """Yield the node's messages. An indication gives way to a newer one that has arrived.
 
-        Of those, the last that ends a round is kept too, or the rApp would get no reports. A node
-        that reports before it has the last control is ahead of us, and only then is it worth
-        looking for more.
+        Newer ones are looked for only while the xApp lags, which shows in a report that was sent
+        before the last control arrived. The last skipped one that ends a round is kept too, or the
+        rApp would get no round reports.
         """
         round_end, skipped = None, 0
         while True:
@@ -120,6 +124,8 @@ class GrpcLink:
             reply = pb.RicMessage(no_control=pb.NoControl(tick=tick))
         decision_s = time.perf_counter() - self._arrived_at_s
         await self._write(reply)
+        if self._was_late:
+            metrics.LATE.inc()
         return decision_s
 
     async def send_signal(self, signal: Signal) -> None:
@@ -136,8 +142,11 @@ class GrpcLink:
         return codec.parse_node_message(data)
 
     async def _read_in_setup(self) -> pb.NodeMessage:
-        async with asyncio.timeout_at(self._setup_ends_at_s):
-            return await self._read()
+        try:
+            async with asyncio.timeout_at(self._setup_ends_at_s):
+                return await self._read()
+        except TimeoutError, EOFError:
+            raise _SetupUnfinishedError from None
 
     async def _write(self, message: pb.RicMessage) -> None:
         async with self._writing:
@@ -188,8 +197,7 @@ class GrpcLink:
             indication, num_impossible = codec.decode_indication(message.indication, self.node)
         except RefusalError as fault:
             return NodeMessage(outcomes=outcomes, fault=fault)
-        if self._is_late(message):
-            metrics.LATE.inc()
+        self._was_late = self._is_late(message)
         if not num_impossible:
             return NodeMessage(indication, outcomes)
         detail = f"tick {indication.tick} had {num_impossible} impossible values, now unknown"
