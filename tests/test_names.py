@@ -112,7 +112,7 @@ E2_MESSAGES = {
     "SetupRequest": "version=1 node_id=2 dialled_at_us=3 mcc=4 mnc=5 tac=6 rat=7 cells=8 "
     "slices=9 kbps_per_prb=10 tick_ms=11 round_ticks=12 signal_levels=13 capabilities=14",
     "Capabilities": "measures=1 controls=2 control_period_ticks=3",
-    "Cell": "id=1 dl_prbs=2 ul_prbs=3",
+    "Cell": "id=1 dl_prbs=2 ul_prbs=3 kbps_per_prb=4",
     "Slice": "name=1 sst=2 sd=3",
     "SubscriptionRequest": "reporting_period_ms=1",
     "SubscriptionResponse": "failure=1",

@@ -56,7 +56,7 @@ def planned_capacity(experiment: Experiment) -> float:
     objectives, at = Objectives(world.node, world.slas), (Metric.THROUGHPUT, Direction.DOWNLINK)
     window = int(objectives.window_ticks[at].max())
     indications = [world.step() for _ in range(experiment.ticks)]
-    rates = world.node.kbps_per_prb[Direction.DOWNLINK, [s.cqi for s in indications]]
+    rates = np.array([world.cells.kbps_per_prb(s.cqi)[Direction.DOWNLINK] for s in indications])
     by_slice = np.split(rates, indications[0].ue_count.cumsum()[:-1], axis=1)
     guarantees = objectives.threshold[at]
     prbs = world.node.prbs[Direction.DOWNLINK].repeat(guarantees.shape[1])

@@ -5,6 +5,8 @@ from enum import IntEnum
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
+import numpy as np
+
 from tandem_ric.core.arrays import Floats, Ints
 from tandem_ric.core.capabilities import Capabilities
 
@@ -83,7 +85,8 @@ class NodeInfo:
 
     Attributes:
         prbs: Capacity, shape (2, C).
-        kbps_per_prb: Rate of one continuously granted PRB by CQI, shape (2, 16).
+        kbps_per_prb: Rate of one continuously granted PRB by CQI, shape (2, 16); or (2, C, 16) if
+            the cells' carriers differ.
     """
 
     node_id: str
@@ -108,12 +111,18 @@ class NodeInfo:
         """The shape (2, C, S) of a value per direction, cell and slice."""
         return len(Direction), len(self.cell_numbers), len(self.slice_ids)
 
+    @cached_property
+    def cell_kbps_per_prb(self) -> Floats:
+        """`kbps_per_prb` for each cell, shape (2, C, 16)."""
+        tables = self.kbps_per_prb.reshape(2, -1, self.kbps_per_prb.shape[-1])
+        return np.array(np.broadcast_to(tables, (*self.prbs.shape, tables.shape[2])), np.float64)
+
     def ends_round(self, tick: int) -> bool:
         return (tick + 1) % self.round_ticks == 0
 
     def peak_kbps(self, direction: int) -> Floats:
         """Return the most that each cell can carry, at the best CQI, shape (C,)."""
-        peak: Floats = self.prbs[direction] * self.kbps_per_prb[direction].max()
+        peak: Floats = self.prbs[direction] * self.cell_kbps_per_prb[direction].max(axis=1)
         return peak
 
     def identity(self) -> dict[str, object]:

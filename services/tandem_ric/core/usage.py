@@ -172,7 +172,7 @@ def _measure(
                 if cqi[ue] != NO_CQI:
                     last_cqi[ue] = cqi[ue]
                 has_cqi = last_cqi[ue] != NO_CQI
-                rate = rate_table[d, last_cqi[ue] if has_cqi else _ASSUMED_CQI]
+                rate = rate_table[d, c, last_cqi[ue] if has_cqi else _ASSUMED_CQI]
                 average, need = average_kbps[at], offered + buffer / tick_s
                 if not unknown & Unknown.SERVED.value:
                     average = updated_average(average, served_kbps[at])
@@ -236,7 +236,7 @@ class Meter:
             *(indication.ue_count, indication.cqi, indication.served_kbps, indication.buffer_kbit),
             *(indication.delay_ms, has_demand, demand.wanted_kbps, demand.offered_kbps),
             *(self._cqi, self._average_kbps, self._buffer_kbit),
-            *(node.prbs, node.kbps_per_prb, node.tick_s),
+            *(node.prbs, node.cell_kbps_per_prb, node.tick_s),
         )
         self._average_kbps, self._buffer_kbit = per_ue[_UE_AVERAGE], indication.buffer_kbit
         return Usage(

@@ -3,16 +3,28 @@
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from functools import cached_property
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    Strict,
+    StrictInt,
+    ValidationError,
+    model_serializer,
+    model_validator,
+)
 
 from tandem_ric import validation
 from tandem_ric.core import topology
 from tandem_ric.core.radio.applications import APPLICATIONS, Application
+from tandem_ric.core.radio.carrier import Carrier, CqiTable
 from tandem_ric.core.sla.statements import DEFAULT_PRIORITY
 from tandem_ric.errors import InputError
 from tandem_ric.plugins import resolve
@@ -21,6 +33,9 @@ from tandem_ric.validation import Hex6, Mcc, Mnc, Sst, Threshold, describe, sugg
 BUILT_IN = ("default", "five-slices", "bursty")
 # Design limit: far beyond any overload worth studying.
 MAX_LOAD = 100.0
+
+_CARRIER_KEYS = {field.name for field in fields(Carrier)}
+_PRB_KEYS = {"dl_prbs", "ul_prbs"}
 
 Load = Annotated[float, Field(gt=0, le=MAX_LOAD)]
 Prbs = Annotated[int, Field(ge=1, le=topology.MAX_PRBS)]
@@ -84,6 +99,7 @@ class CellSpec(TomlTable):
     """`[[cells]]`: `count` identical cells, numbered from `id`.
 
     Attributes:
+        bandwidth_mhz: With the keys after it, an NR `Carrier`, in place of the numbers of PRBs.
         ues: By slice name, UE counts that replace the slices' own.
         load, seed: Replace the scenario's load and the run's seed.
     """
@@ -95,6 +111,42 @@ class CellSpec(TomlTable):
     ues: dict[str, UeCount] = {}
     load: Load | None = None
     seed: int | None = Field(None, ge=0)
+    bandwidth_mhz: int | None = None
+    scs_khz: int | None = None
+    tdd_pattern: str | None = None
+    special_slot: Annotated[tuple[StrictInt, ...], Strict(False)] | None = None  # TOML gives a list
+    dl_layers: int | None = None
+    ul_layers: int | None = None
+    cqi_table: CqiTable | None = None
+
+    @cached_property
+    def carrier(self) -> Carrier | None:
+        keys = self.model_dump(include=_CARRIER_KEYS, exclude_none=True)
+        if keys and self.bandwidth_mhz is None:
+            raise ValueError(f"{min(keys)} needs bandwidth_mhz")
+        if self.bandwidth_mhz is None:
+            return None
+        # As most networks are: FDD bands at 15 kHz, which ends at 50 MHz, and TDD bands at 30 kHz.
+        keys.setdefault("scs_khz", 30 if self.tdd_pattern or self.bandwidth_mhz > 50 else 15)
+        return Carrier(**keys)
+
+    @property
+    def prbs(self) -> tuple[int, int]:
+        """The downlink's and the uplink's."""
+        return (self.carrier.num_prbs,) * 2 if self.carrier else (self.dl_prbs, self.ul_prbs)
+
+    @model_validator(mode="after")
+    def _has_one_capacity(self) -> Self:
+        if self.carrier and (given := self.model_fields_set & _PRB_KEYS):
+            raise ValueError(f"give either bandwidth_mhz or {min(given)}")
+        if self.special_slot and "S" not in (self.tdd_pattern or ""):
+            raise ValueError("special_slot needs a tdd_pattern with an S")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_unused_prbs(self, dump: Callable[[Self], dict[str, object]]) -> dict[str, object]:
+        unused = _PRB_KEYS if self.bandwidth_mhz else set()
+        return {key: value for key, value in dump(self).items() if key not in unused}
 
 
 class Scenario(TomlTable):
@@ -139,6 +191,8 @@ class Scenario(TomlTable):
         if sum(cell.count for cell in self.cells) > topology.MAX_CELLS:
             raise ValueError(f"cells: a node has at most {topology.MAX_CELLS} cells")
         _refuse_repeats("cell id", self.cell_numbers())
+        if self.rat == "lte" and any(cell.carrier for cell in self.cells):
+            raise ValueError("cells.bandwidth_mhz is for NR; on LTE, give dl_prbs and ul_prbs")
         if max(self.cell_numbers()) >> (bits := validation.CELL_ID_BITS[self.rat]):
             raise ValueError(f"cells.id: an {self.rat.upper()} cell id has {bits} bits")
         for name in (name for cell in self.cells for name in cell.ues if name not in names):

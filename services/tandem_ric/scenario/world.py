@@ -28,7 +28,9 @@ _MAX_SAMPLES = 6000
 def describe_node(scenario: Scenario) -> NodeInfo:
     """Return the node's identity and configuration, as it gives them in its E2 setup."""
     plmn = Plmn(scenario.mcc, scenario.mnc)
-    cells = scenario.each_cell()
+    cells, default = scenario.each_cell(), rate_table(scenario.rat)
+    tables = [cell.carrier.kbps_per_prb if cell.carrier else default for cell in cells]
+    has_carrier = any(cell.carrier for cell in cells)
     return NodeInfo(
         node_id=scenario.name,
         area=TrackingArea(plmn, scenario.tac.lower()),
@@ -36,8 +38,8 @@ def describe_node(scenario: Scenario) -> NodeInfo:
         cell_numbers=tuple(scenario.cell_numbers()),
         slice_ids=tuple(SliceId(plmn, s.sst, s.sd) for s in scenario.slices),
         slice_names=tuple(s.name for s in scenario.slices),
-        prbs=np.array([[cell.dl_prbs for cell in cells], [cell.ul_prbs for cell in cells]]),
-        kbps_per_prb=rate_table(scenario.rat),
+        prbs=np.stack([cell.prbs for cell in cells], axis=1),
+        kbps_per_prb=np.stack(tables, axis=1) if has_carrier else default,
         tick_ms=scenario.tick_ms,
         round_ticks=scenario.round_ticks,
         num_levels=scenario.signal_levels,
@@ -66,7 +68,7 @@ class World:
         self.cells = CellModel(
             node, self._members.ue_count, applications, buffer_kbit=8 * scenario.buffer_kbytes
         )
-        peak_kbps = node.prbs.max() * node.kbps_per_prb.max()
+        peak_kbps = node.prbs.max() * node.cell_kbps_per_prb.max()
         assignments = assign_traces(scenario, traces, peak_kbps, seed)
         traffic, channel, logged = zip(*assignments, strict=True)
         self._replay = Replay(traffic, channel, node.tick_ms)
@@ -119,7 +121,7 @@ class World:
         samples = np.linspace(0, ticks - 1, min(ticks, _MAX_SAMPLES)).round().astype(int).tolist()
         wanted_prbs, kbps_per_prb = np.zeros((2, *self._members.zeros.shape))
         for tick in samples:
-            rate = self.node.kbps_per_prb.take(self._replay.cqi(tick), axis=1)
+            rate = self.cells.kbps_per_prb(self._replay.cqi(tick))
             wanted_prbs += self._traffic_kbps(tick) / rate
             kbps_per_prb += rate
         return wanted_prbs / len(samples), kbps_per_prb / len(samples)

@@ -8,6 +8,7 @@ Controllers import only these:
 
 The rest is the cell model, which controllers know only through `messages`:
 
+    carrier       an NR carrier's PRBs and rates, which a node reports at its setup
     cell          `CellModel`, which steps the four below
     applications  how applications respond to the congestion signal, and score a round
     qoe           the mean opinion scores that they use

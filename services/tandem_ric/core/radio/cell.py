@@ -88,6 +88,12 @@ class CellModel:
         self._next_levels = signal.levels
         self._signal_rounds_left = signal.valid_rounds
 
+    def kbps_per_prb(self, cqi: Ints) -> Floats:
+        """Return each UE's rate per PRB in its own cell, shape (2, U), at its CQI (U,)."""
+        tables = self.node.cell_kbps_per_prb
+        rates: Floats = tables.reshape(2, -1).take(self._members.cell * tables.shape[2] + cqi, 1)
+        return rates
+
     def step(self, wanted_kbps: Floats, cqi: Ints) -> Indication:
         """Run one tick, given what applications want (2, U) and each UE's CQI (U,)."""
         node, members = self.node, self._members
@@ -97,7 +103,7 @@ class CellModel:
         control = self._control if self.has_control else self._local
 
         offered_kbps = self._applications.offer(wanted_kbps, control.protected_kbps)
-        links = Links(members, node.kbps_per_prb.take(cqi, axis=1), self._average_kbps)
+        links = Links(members, self.kbps_per_prb(cqi), self._average_kbps)
         waiting_kbps = offered_kbps + self.queues.kbit / node.tick_s
         granted_prbs, peak_kbps = grant(control, node.prbs, waiting_kbps, links)
         offered_kbit = offered_kbps * node.tick_s

@@ -79,7 +79,7 @@ def observe(usage: Usage, attainment: Attainment) -> Observation:
         *(objectives.window_ticks, attainment.log_weight, attainment.open_window),
         *(attainment.need_prbs, usage.need_prbs, usage.offered_kbps),
         *(usage.kbps_per_prb, usage.prbs_per_kbps, usage.links.members.ue_count),
-        *(node.prbs, node.kbps_per_prb, node.tick_ms),
+        *(node.prbs, node.cell_kbps_per_prb, node.tick_ms),
         usage.indication.tick,
     )
 
@@ -165,7 +165,7 @@ def _observe(
             behind, pace, progress = _window_progress(
                 m, open_window[:, m, d, c, s], threshold[at], window, left
             )
-            rate = max(float(kbps_per_prb[own]), float(rate_table[d, 0]))
+            rate = max(float(kbps_per_prb[own]), float(rate_table[d, c, 0]))
 
             entry[row] = ((m * directions + d) * cells + c) * slices + s
             base[row], weight[row] = pace * sla_need_prbs[at], log_weight[at]
@@ -187,7 +187,7 @@ def _observe(
                 np.log(base[row] / prbs + _SMALL_SHARE),
                 _log(need_prbs[own] / prbs, _SMALL_SHARE, 4),
                 _log(offered_kbps[own] / (rate * prbs if m else threshold[at]), _SMALL_SHARE, 10),
-                np.log(rate / rate_table[d, -1]),
+                np.log(rate / rate_table[d, c, -1]),
                 _log(rate * prbs_per_kbps[own], 1, 20),
                 np.log(max(int(ue_count[c, s]), 1)),
             )

@@ -85,14 +85,16 @@ class Capabilities(_message.Message):
     def __init__(self, measures: _Optional[_Iterable[str]] = ..., controls: _Optional[_Iterable[str]] = ..., control_period_ticks: _Optional[int] = ...) -> None: ...
 
 class Cell(_message.Message):
-    __slots__ = ("id", "dl_prbs", "ul_prbs")
+    __slots__ = ("id", "dl_prbs", "ul_prbs", "kbps_per_prb")
     ID_FIELD_NUMBER: _ClassVar[int]
     DL_PRBS_FIELD_NUMBER: _ClassVar[int]
     UL_PRBS_FIELD_NUMBER: _ClassVar[int]
+    KBPS_PER_PRB_FIELD_NUMBER: _ClassVar[int]
     id: int
     dl_prbs: int
     ul_prbs: int
-    def __init__(self, id: _Optional[int] = ..., dl_prbs: _Optional[int] = ..., ul_prbs: _Optional[int] = ...) -> None: ...
+    kbps_per_prb: _containers.RepeatedScalarFieldContainer[float]
+    def __init__(self, id: _Optional[int] = ..., dl_prbs: _Optional[int] = ..., ul_prbs: _Optional[int] = ..., kbps_per_prb: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Slice(_message.Message):
     __slots__ = ("name", "sst", "sd")

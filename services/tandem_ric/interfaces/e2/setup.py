@@ -26,7 +26,11 @@ _HEX6 = "[0-9A-Fa-f]{6}"
 
 
 def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
-    cells = zip(node.cell_numbers, *node.prbs.tolist(), strict=True)
+    tables = node.cell_kbps_per_prb.swapaxes(0, 1).reshape(node.shape[1], -1).tolist()
+    cells = [
+        pb.Cell(id=number, dl_prbs=dl, ul_prbs=ul, kbps_per_prb=() if own == tables[0] else own)
+        for number, dl, ul, own in zip(node.cell_numbers, *node.prbs.tolist(), tables, strict=True)
+    ]
     slices = zip(node.slice_names, node.slice_ids, strict=True)
     return pb.SetupRequest(
         version=VERSION,
@@ -36,9 +40,9 @@ def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
         mnc=node.area.plmn.mnc,
         tac=node.area.tac,
         rat=node.rat,
-        cells=[pb.Cell(id=number, dl_prbs=dl, ul_prbs=ul) for number, dl, ul in cells],
+        cells=cells,
         slices=[pb.Slice(name=name, sst=id_.sst, sd=id_.sd) for name, id_ in slices],
-        kbps_per_prb=node.kbps_per_prb.ravel(),
+        kbps_per_prb=tables[0],
         tick_ms=node.tick_ms,
         round_ticks=node.round_ticks,
         signal_levels=node.num_levels,
@@ -47,7 +51,8 @@ def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
 
 
 def _faults(setup: pb.SetupRequest) -> list[str]:
-    cells, slices, rates = setup.cells, setup.slices, setup.kbps_per_prb
+    cells, slices = setup.cells, setup.slices
+    tables = [setup.kbps_per_prb, *(cell.kbps_per_prb for cell in cells if cell.kbps_per_prb)]
     declared = setup.capabilities
     rules = {
         "node_id must be 1 to 64 letters, digits, '_', '.' or '-'": re.fullmatch(
@@ -71,8 +76,10 @@ def _faults(setup: pb.SetupRequest) -> list[str]:
         "slices must differ in name and in (sst, sd)": len(slices)
         == len({s.name for s in slices})
         == len({SliceId(Plmn(setup.mcc, setup.mnc), s.sst, s.sd) for s in slices}),
-        "kbps_per_prb must be 32 rates from 0.001 to 1e6": len(rates) == 2 * (MAX_CQI + 1)
-        and all(1e-3 <= rate <= 1e6 for rate in rates),
+        "kbps_per_prb must be 32 rates from 0.001 to 1e6": all(
+            len(rates) == 2 * (MAX_CQI + 1) and all(1e-3 <= rate <= 1e6 for rate in rates)
+            for rates in tables
+        ),
         "tick_ms must be 10 to 1000": 10 <= setup.tick_ms <= 1000,
         f"round_ticks must be 1 to {topology.MAX_ROUND_TICKS}": (
             1 <= setup.round_ticks <= topology.MAX_ROUND_TICKS
@@ -116,7 +123,8 @@ def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
             raise RefusalError(Cause.RESOURCE_LIMIT, f"a node has 1 to {most} {what}, not {count}")
     if faults := _faults(setup):
         raise RefusalError(Cause.SEMANTIC_ERROR, "; ".join(faults))
-    plmn = Plmn(setup.mcc, setup.mnc)
+    plmn, common = Plmn(setup.mcc, setup.mnc), list(setup.kbps_per_prb)
+    tables = np.array([list(cell.kbps_per_prb) or common for cell in setup.cells])
     return NodeInfo(
         node_id=setup.node_id,
         area=TrackingArea(plmn, setup.tac.lower()),
@@ -125,7 +133,7 @@ def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
         slice_ids=tuple(SliceId(plmn, s.sst, s.sd) for s in setup.slices),
         slice_names=tuple(s.name for s in setup.slices),
         prbs=np.array([[c.dl_prbs for c in setup.cells], [c.ul_prbs for c in setup.cells]]),
-        kbps_per_prb=np.array(setup.kbps_per_prb).reshape(2, -1),
+        kbps_per_prb=tables.reshape(len(tables), 2, -1).swapaxes(0, 1),
         tick_ms=setup.tick_ms,
         round_ticks=setup.round_ticks,
         num_levels=setup.signal_levels,
