@@ -1,5 +1,6 @@
 """What an E2 node is made of, and the names that policies use for its parts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
@@ -79,6 +80,12 @@ class TrackingArea(NamedTuple):
     tac: str
 
 
+def node_rate_table(tables: Sequence[Floats]) -> Floats:
+    """Return `NodeInfo.kbps_per_prb` for cells with these tables, each of shape (2, 16)."""
+    stacked = np.stack(tables, axis=1)
+    return tables[0] if (stacked == stacked[:, :1]).all() else stacked
+
+
 @dataclass(frozen=True, eq=False)
 class NodeInfo:
     """What a node says of itself at E2 setup. Every cell has the same slices, perhaps empty.
@@ -86,7 +93,7 @@ class NodeInfo:
     Attributes:
         prbs: Capacity, shape (2, C).
         kbps_per_prb: Rate of one continuously granted PRB by CQI, shape (2, 16); or (2, C, 16) if
-            the cells' carriers differ.
+            the cells' tables differ.
     """
 
     node_id: str

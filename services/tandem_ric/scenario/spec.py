@@ -5,7 +5,7 @@ import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import fields
-from functools import cached_property
+from functools import lru_cache
 from importlib import resources
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -14,8 +14,6 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
-    Strict,
-    StrictInt,
     ValidationError,
     model_serializer,
     model_validator,
@@ -24,7 +22,7 @@ from pydantic import (
 from tandem_ric import validation
 from tandem_ric.core import topology
 from tandem_ric.core.radio.applications import APPLICATIONS, Application
-from tandem_ric.core.radio.carrier import Carrier, CqiTable
+from tandem_ric.core.radio.carrier import DEFAULT_SPECIAL_SLOT, Carrier, CqiTable
 from tandem_ric.core.sla.statements import DEFAULT_PRIORITY
 from tandem_ric.errors import InputError
 from tandem_ric.plugins import resolve
@@ -36,6 +34,7 @@ MAX_LOAD = 100.0
 
 _CARRIER_KEYS = {field.name for field in fields(Carrier)}
 _PRB_KEYS = {"dl_prbs", "ul_prbs"}
+_carrier = lru_cache(Carrier)  # thousands of cells may have the same one
 
 Load = Annotated[float, Field(gt=0, le=MAX_LOAD)]
 Prbs = Annotated[int, Field(ge=1, le=topology.MAX_PRBS)]
@@ -114,21 +113,26 @@ class CellSpec(TomlTable):
     bandwidth_mhz: int | None = None
     scs_khz: int | None = None
     tdd_pattern: str | None = None
-    special_slot: Annotated[tuple[StrictInt, ...], Strict(False)] | None = None  # TOML gives a list
-    dl_layers: int | None = None
-    ul_layers: int | None = None
-    cqi_table: CqiTable | None = None
+    special_slot: list[int] = list(DEFAULT_SPECIAL_SLOT)
+    dl_layers: int = 1
+    ul_layers: int = 1
+    cqi_table: CqiTable = "64qam"
 
-    @cached_property
+    @property
     def carrier(self) -> Carrier | None:
-        keys = self.model_dump(include=_CARRIER_KEYS, exclude_none=True)
-        if keys and self.bandwidth_mhz is None:
-            raise ValueError(f"{min(keys)} needs bandwidth_mhz")
         if self.bandwidth_mhz is None:
             return None
         # As most networks are: FDD bands at 15 kHz, which ends at 50 MHz, and TDD bands at 30 kHz.
-        keys.setdefault("scs_khz", 30 if self.tdd_pattern or self.bandwidth_mhz > 50 else 15)
-        return Carrier(**keys)
+        usual_khz = 30 if self.tdd_pattern or self.bandwidth_mhz > 50 else 15
+        return _carrier(
+            bandwidth_mhz=self.bandwidth_mhz,
+            scs_khz=usual_khz if self.scs_khz is None else self.scs_khz,
+            tdd_pattern=self.tdd_pattern,
+            special_slot=tuple(self.special_slot),
+            dl_layers=self.dl_layers,
+            ul_layers=self.ul_layers,
+            cqi_table=self.cqi_table,
+        )
 
     @property
     def prbs(self) -> tuple[int, int]:
@@ -139,13 +143,15 @@ class CellSpec(TomlTable):
     def _has_one_capacity(self) -> Self:
         if self.carrier and (given := self.model_fields_set & _PRB_KEYS):
             raise ValueError(f"give either bandwidth_mhz or {min(given)}")
-        if self.special_slot and "S" not in (self.tdd_pattern or ""):
+        if not self.carrier and (given := self.model_fields_set & _CARRIER_KEYS):
+            raise ValueError(f"{min(given)} needs bandwidth_mhz")
+        if tuple(self.special_slot) != DEFAULT_SPECIAL_SLOT and "S" not in (self.tdd_pattern or ""):
             raise ValueError("special_slot needs a tdd_pattern with an S")
         return self
 
     @model_serializer(mode="wrap")
-    def _without_unused_prbs(self, dump: Callable[[Self], dict[str, object]]) -> dict[str, object]:
-        unused = _PRB_KEYS if self.bandwidth_mhz else set()
+    def _without_unused_keys(self, dump: Callable[[Self], dict[str, object]]) -> dict[str, object]:
+        unused = _PRB_KEYS if self.bandwidth_mhz else _CARRIER_KEYS
         return {key: value for key, value in dump(self).items() if key not in unused}
 
 
@@ -228,6 +234,18 @@ class Scenario(TomlTable):
         """Return the number of UEs of each slice in `cell`."""
         return [cell.ues.get(s.name, s.ues) for s in self.slices]
 
+    def with_buffer_for_carriers(self) -> Self:
+        """Raise the default buffer to one tick at the fastest carrier's peak rate.
+
+        Queues are cut to size only between ticks, so a smaller one would show delays that it
+        could not hold.
+        """
+        carriers = filter(None, (cell.carrier for cell in self.cells))
+        peak_kbps = max((c.num_prbs * float(c.kbps_per_prb.max()) for c in carriers), default=0)
+        kbytes = max(self.buffer_kbytes, round(peak_kbps * self.tick_ms / 8000))
+        is_given = "buffer_kbytes" in self.model_fields_set
+        return self if is_given else self.model_copy(update={"buffer_kbytes": float(kbytes)})
+
     def at_load(self, load: float | None) -> Self:
         """Return this scenario with every cell at `load`, or as it is if that is None."""
         if load is None:
@@ -253,7 +271,7 @@ def load_scenario(name_or_path: str) -> Scenario:
     try:
         return Scenario.model_validate(
             {"name": name} | tomllib.loads(source.read_text("utf-8-sig"))
-        )
+        ).with_buffer_for_carriers()
     except FileNotFoundError:
         known = ", ".join(BUILT_IN)
         hint = suggestion(name_or_path, BUILT_IN)

@@ -12,7 +12,14 @@ from tandem_ric.core.radio.link import rate_table
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.sla.admission import rate_infeasibility
 from tandem_ric.core.sla.statements import Metric, Scope, Sla
-from tandem_ric.core.topology import Direction, NodeInfo, Plmn, SliceId, TrackingArea
+from tandem_ric.core.topology import (
+    Direction,
+    NodeInfo,
+    Plmn,
+    SliceId,
+    TrackingArea,
+    node_rate_table,
+)
 from tandem_ric.errors import InputError
 from tandem_ric.scenario.assignment import assign_traces
 from tandem_ric.scenario.replay import Replay
@@ -30,7 +37,6 @@ def describe_node(scenario: Scenario) -> NodeInfo:
     plmn = Plmn(scenario.mcc, scenario.mnc)
     cells, default = scenario.each_cell(), rate_table(scenario.rat)
     tables = [cell.carrier.kbps_per_prb if cell.carrier else default for cell in cells]
-    has_carrier = any(cell.carrier for cell in cells)
     return NodeInfo(
         node_id=scenario.name,
         area=TrackingArea(plmn, scenario.tac.lower()),
@@ -39,7 +45,7 @@ def describe_node(scenario: Scenario) -> NodeInfo:
         slice_ids=tuple(SliceId(plmn, s.sst, s.sd) for s in scenario.slices),
         slice_names=tuple(s.name for s in scenario.slices),
         prbs=np.stack([cell.prbs for cell in cells], axis=1),
-        kbps_per_prb=np.stack(tables, axis=1) if has_carrier else default,
+        kbps_per_prb=node_rate_table(tables),
         tick_ms=scenario.tick_ms,
         round_ticks=scenario.round_ticks,
         num_levels=scenario.signal_levels,

@@ -68,7 +68,8 @@ def test_the_cqi_tables_agree_where_they_share_a_modulation_and_code_rate():
 def test_each_cells_rates_cross_e2(tmp_path, cells):
     node = describe_node(scenario(tmp_path, *cells))
 
-    assert (decode_setup(encode_setup(node, 1)).cell_kbps_per_prb == node.cell_kbps_per_prb).all()
+    assert node.kbps_per_prb.shape == ((2, 10, 16) if cells[1:] else (2, 16))
+    assert np.array_equal(decode_setup(encode_setup(node, 1)).kbps_per_prb, node.kbps_per_prb)
 
 
 @pytest.mark.parametrize(
@@ -83,9 +84,15 @@ def test_each_cells_rates_cross_e2(tmp_path, cells):
         ('bandwidth_mhz = 20\ntdd_pattern = ""', "such as DDDSU"),
         ('bandwidth_mhz = 20\ntdd_pattern = "DDXSU"', "such as DDDSU"),
         ('bandwidth_mhz = 20\ntdd_pattern = "DDDDD"', "both downlink and uplink"),
-        ('bandwidth_mhz = 20\ntdd_pattern = "DDDDSUU"', "one of 2, 4, 5, 8, 10, 20, 40"),
+        ('bandwidth_mhz = 20\ntdd_pattern = "DDDDSUU"', "one of 1, 2, 4, 5, 6, 8, 10, 20 slots"),
+        ('bandwidth_mhz = 20\ntdd_pattern = "DDDSUU"', "their total divides 40"),
+        ('bandwidth_mhz = 20\ntdd_pattern = "DDDDDDSSUU"', "a part has one of"),
+        (f'bandwidth_mhz = 20\ntdd_pattern = "{78 * "D"}SU"', "divides 40"),
+        ('bandwidth_mhz = 20\ntdd_pattern = "FDD"', "For FDD, leave it out"),
+        ('bandwidth_mhz = 20\ntdd_pattern = "DDDU"', "an S between D and U"),
+        ('bandwidth_mhz = 20\ntdd_pattern = "DDDSU"\nspecial_slot = [10, 0, 4]', "as the guard"),
         ('bandwidth_mhz = 20\ntdd_pattern = "DDDSU"\nspecial_slot = [10, 2, 3]', "total 14"),
-        ("bandwidth_mhz = 20\nspecial_slot = [10, 2, 2]", "needs a tdd_pattern with an S"),
+        ("bandwidth_mhz = 20\nspecial_slot = [6, 4, 4]", "needs a tdd_pattern with an S"),
         ("bandwidth_mhz = 20\ndl_prbs = 100", "either bandwidth_mhz or dl_prbs"),
         ("dl_layers = 2", "dl_layers needs bandwidth_mhz"),
     ],
@@ -99,6 +106,21 @@ def test_a_scenario_is_reported_as_it_can_be_read(tmp_path):
     mixed = scenario(tmp_path, *CARRIERS, "dl_prbs = 50")
 
     assert mixed.model_validate(mixed.model_dump(exclude_none=True)) == mixed
+
+
+@pytest.mark.parametrize("pattern", ["DDSU", "DDDSUDDSUU", "DDDSUUDDDD", 18 * "D" + "SU"])
+def test_patterns_in_use_are_accepted(pattern):
+    assert sum(Carrier(bandwidth_mhz=100, scs_khz=30, tdd_pattern=pattern).time_share) > 0.95
+
+
+def test_an_overloaded_fast_cells_delay_is_that_of_its_buffer(tmp_path):
+    fast = scenario(tmp_path, "bandwidth_mhz = 100\ndl_layers = 4\nues = { s = 3 }")
+
+    usage = Experiment(fast, BEST_CHANNEL, 0, ticks=30).run(Candidate()).controller.latest.usage
+
+    queue_ms = 1000 * usage.buffer_kbit[0] / usage.served_kbps[0]
+    assert queue_ms == pytest.approx(300, rel=1e-3)  # a tick at the peak, served at a third of it
+    assert usage.indication.delay_ms[0] == pytest.approx(300, rel=0.25)
 
 
 def test_an_lte_node_has_no_nr_carrier(tmp_path):

@@ -35,10 +35,13 @@ _CODE_RATES: dict[CqiTable, dict[int, tuple[int, ...]]] = {
 # (7.3.1.3 and 6.3.1.3).
 _SYMBOLS = 14
 _MAX_LAYERS = {"dl_layers": 8, "ul_layers": 4}
-# TS 38.213, 11.1: one or two runs of downlink slots, a special one and uplink slots, whose period
-# divides 20 ms.
-_TDD_PERIOD = re.compile("(D*S?U*){1,2}")
+# A TDD pattern is one or two parts, each of downlink slots, a special one and uplink slots. Each
+# lasts one of these periods (TS 38.331, TDD-UL-DL-Pattern), and their sum divides 20 ms (TS 38.213,
+# 11.1).
+_TDD_PART = re.compile("D*S?U*")
+_TDD_PERIODS_MS = (0.5, 0.625, 1, 1.25, 2, 2.5, 3, 4, 5, 10)
 _TDD_FRAME_MS = 20
+DEFAULT_SPECIAL_SLOT = (10, 2, 2)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +57,7 @@ class Carrier:
     bandwidth_mhz: int
     scs_khz: int
     tdd_pattern: str | None = None
-    special_slot: tuple[int, ...] = (10, 2, 2)
+    special_slot: tuple[int, ...] = DEFAULT_SPECIAL_SLOT
     dl_layers: int = 1
     ul_layers: int = 1
     cqi_table: CqiTable = "64qam"
@@ -69,9 +72,10 @@ class Carrier:
             if not 1 <= getattr(self, name) <= most:
                 raise ValueError(f"{name} must be 1 to {most}")
         symbols = self.special_slot
-        if len(symbols) != 3 or min(symbols) < 0 or sum(symbols) != _SYMBOLS:
+        if len(symbols) != 3 or min(symbols) < 0 or symbols[1] < 1 or sum(symbols) != _SYMBOLS:
             raise ValueError(
-                f"special_slot must be downlink, guard and uplink symbols that total {_SYMBOLS}"
+                f"special_slot must be downlink, guard and uplink symbols that total {_SYMBOLS}, "
+                f"with at least 1 as the guard, such as {list(DEFAULT_SPECIAL_SLOT)}"
             )
         if self.tdd_pattern is not None:
             self._check_pattern(self.tdd_pattern)
@@ -79,17 +83,21 @@ class Carrier:
     def _check_pattern(self, pattern: str) -> None:
         period = pattern[: (2 * pattern).find(pattern, 1)]  # its shortest repeating part
         slots = _TDD_FRAME_MS * self._slots_per_ms
-        if not (0 < len(period) <= slots and _TDD_PERIOD.fullmatch(period)):
+        lengths = [int(n) for ms in _TDD_PERIODS_MS if (n := ms * self._slots_per_ms) % 1 == 0]
+        has_valid_parts = any(
+            len(period) - cut in (0, *lengths)
+            and all(map(_TDD_PART.fullmatch, (period[:cut], period[cut:])))
+            for cut in lengths
+        )
+        if not has_valid_parts or slots % len(period):
             raise ValueError(
-                f"tdd_pattern must be one or two runs of D, then at most one S, then U, in at most "
-                f"{slots} slots, such as DDDSU or DDDSUDDSUU"
+                "tdd_pattern must be one or two parts of D, then at most one S, then U, such as "
+                f"DDDSU or DDDSUDDSUU. At scs_khz = {self.scs_khz} a part has one of "
+                f"{', '.join(map(str, lengths))} slots, and their total divides {slots}. "
+                "For FDD, leave it out"
             )
-        if slots % len(period):
-            allowed = ", ".join(str(n) for n in range(2, slots + 1) if slots % n == 0)
-            raise ValueError(
-                f"tdd_pattern must divide {_TDD_FRAME_MS} ms, so at scs_khz = {self.scs_khz} its "
-                f"number of slots must be one of {allowed}"
-            )
+        if "DU" in 2 * period:
+            raise ValueError("tdd_pattern needs an S between D and U, for the guard period")
         if not all(self.time_share):
             raise ValueError("tdd_pattern must have both downlink and uplink symbols")
 

@@ -3,6 +3,7 @@
 import base64
 import logging
 import re
+import statistics
 
 import numpy as np
 from google.protobuf.message import DecodeError
@@ -27,8 +28,9 @@ _HEX6 = "[0-9A-Fa-f]{6}"
 
 def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
     tables = node.cell_kbps_per_prb.swapaxes(0, 1).reshape(node.shape[1], -1).tolist()
+    common = list(statistics.mode(map(tuple, tables)))
     cells = [
-        pb.Cell(id=number, dl_prbs=dl, ul_prbs=ul, kbps_per_prb=() if own == tables[0] else own)
+        pb.Cell(id=number, dl_prbs=dl, ul_prbs=ul, kbps_per_prb=() if own == common else own)
         for number, dl, ul, own in zip(node.cell_numbers, *node.prbs.tolist(), tables, strict=True)
     ]
     slices = zip(node.slice_names, node.slice_ids, strict=True)
@@ -42,7 +44,7 @@ def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
         rat=node.rat,
         cells=cells,
         slices=[pb.Slice(name=name, sst=id_.sst, sd=id_.sd) for name, id_ in slices],
-        kbps_per_prb=tables[0],
+        kbps_per_prb=common,
         tick_ms=node.tick_ms,
         round_ticks=node.round_ticks,
         signal_levels=node.num_levels,
@@ -124,7 +126,7 @@ def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
     if faults := _faults(setup):
         raise RefusalError(Cause.SEMANTIC_ERROR, "; ".join(faults))
     plmn, common = Plmn(setup.mcc, setup.mnc), list(setup.kbps_per_prb)
-    tables = np.array([list(cell.kbps_per_prb) or common for cell in setup.cells])
+    tables = [np.reshape(list(cell.kbps_per_prb) or common, (2, -1)) for cell in setup.cells]
     return NodeInfo(
         node_id=setup.node_id,
         area=TrackingArea(plmn, setup.tac.lower()),
@@ -133,7 +135,7 @@ def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
         slice_ids=tuple(SliceId(plmn, s.sst, s.sd) for s in setup.slices),
         slice_names=tuple(s.name for s in setup.slices),
         prbs=np.array([[c.dl_prbs for c in setup.cells], [c.ul_prbs for c in setup.cells]]),
-        kbps_per_prb=tables.reshape(len(tables), 2, -1).swapaxes(0, 1),
+        kbps_per_prb=topology.node_rate_table(tables),
         tick_ms=setup.tick_ms,
         round_ticks=setup.round_ticks,
         num_levels=setup.signal_levels,
