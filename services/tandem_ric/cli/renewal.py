@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from tandem_ric.interfaces.sdl import SdlError
 
-# Chosen: a tenth of the lease's lifetime, so that a few failed renewals do not lose it.
+# Chosen. It is far below the lease's lifetime, so a few failed renewals do not lose it.
 _PERIOD_S = 0.5
 
 

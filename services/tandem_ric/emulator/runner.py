@@ -25,11 +25,11 @@ ROUND_TRIP = Histogram(
 
 # Chosen: time for an xApp that was started together with the emulator to listen.
 _CONNECT_TIMEOUT_S = 5.0
-# For a control or a signal. Chosen: twice the longest tick.
+# For a control or a signal. Chosen; it must exceed the longest tick.
 _REPLY_TIMEOUT_S = 2.0
 # How often a wait checks whether to stop. Chosen so that Ctrl-C feels immediate.
 _STOP_POLL_S = 0.1
-# Lag beyond this is not caught up. Chosen: it bounds a burst to five default ticks in real time.
+# Lag beyond this is not caught up. Chosen; it bounds the burst of ticks that follows a stall.
 _MAX_LAG_S = 0.5
 
 

@@ -8,7 +8,7 @@ To add a policy type:
 - Write its model as a `schema.A1Object`, in `slices` or a module beside it. Its docstrings are
   published as the schema's descriptions.
 - Add its id and model to `types.POLICY_TYPES` and `types.PolicyBody`. The xApp then lists,
-  validates and stores it. A changed schema needs a new id, since clients cache schemas.
+  validates and stores it. A schema that accepts other policies needs a new id.
 - Give it `scope: SliceInCells` and `statements()`, which translates it into the SLAs, rate limits
   and allocations of `core.sla.statements`. The xApp then enforces it. A type of any other form
   needs a case in `xapp.state.policy`, and a new kind of statement needs one in the core.

@@ -34,7 +34,7 @@ from tandem_ric.validation import Amount, Priority, Probability, Threshold, Wind
 
 Percent = Annotated[int, Field(ge=0, le=100)]
 
-# O-RAN's type defines no averaging window. Chosen: the same as a tail SLA's default.
+# O-RAN's type defines no averaging window. Chosen.
 STANDARD_WINDOW_MS = 1000.0
 
 

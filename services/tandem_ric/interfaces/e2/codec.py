@@ -41,7 +41,7 @@ MAX_TICK = 2**53
 # Design limit on the rounds that one indication may have scores for, which bounds its work.
 MAX_SCORE_GROUPS = 64
 # How far a served rate may exceed the cell's peak rate. The rate table may be for one layer, where
-# NR has up to 8 (TS 38.211, 7.3.1.3), and for one carrier, for which a further 2 is chosen.
+# NR has up to 8 (TS 38.211, 7.3.1.3), or for one carrier of several.
 _MAX_PEAK_RATE_FACTOR = 16
 
 _INT, _FLOAT = np.dtype("<i8"), np.dtype("<f8")

@@ -21,7 +21,7 @@ from tandem_ric.interfaces.security import Security
 
 log = logging.getLogger(__name__)
 
-# Between connection attempts. Chosen: two default ticks, so that a failover costs few controls.
+# Between connection attempts. Chosen short, since a failover costs the controls in between.
 _RECONNECT_S = 0.2
 # Design limit: with more messages queued, an indication would be stale when it is read.
 _MAX_UNSENT = 4
@@ -66,7 +66,7 @@ class E2Node:
     """An E2 node's connection to the xApp, which reconnects whenever it is lost.
 
     `ran` is called only from within the `wait` methods, on the caller's thread. They return
-    False on a timeout, and raise `InputError` if the xApp refuses this node.
+    whether what they wait for came, and raise `InputError` if the xApp refuses this node.
 
         with E2Node("127.0.0.1:8083", info, ran) as node:
             node.wait_until_connected(timeout_s=5)

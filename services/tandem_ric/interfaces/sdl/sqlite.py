@@ -11,7 +11,7 @@ from pathlib import Path
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.sdl.base import Changes, Namespace, SdlError
 
-# How long a call waits for another process's write. Chosen: the same as Redis's timeout.
+# How long a call waits for another process's write. Chosen.
 _LOCK_TIMEOUT_S = 2.0
 _SCHEMA = """
     CREATE TABLE IF NOT EXISTS sdl (
