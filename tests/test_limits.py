@@ -203,6 +203,7 @@ def test_the_number_of_short_lived_policies():
 
 
 @pytest.mark.long
+@pytest.mark.timeout(900)
 def test_the_number_of_policies_and_models(site):
     def stored(cell):
         policy = tail_sla(cells=[cell], minRateKbps=1)
