@@ -135,9 +135,9 @@ def test_the_loop_runs_over_mutual_tls_with_redis_over_tls(tmp_path):
     with Site(tmp_path, sdl, **settings) as site:
         site.own(redis).start().wait()
         run = "up", "--ticks", 50, "--speed", "max", "--port", free_ports(4), "--json"
-        xapp = site.xapp().start()
         assert '"rounds_learned": 5' in tandem(*run, cwd=tmp_path, **site.settings).stdout
 
+        xapp = site.xapp().start()  # only now: `up` refuses an SDL that an xApp is running on
         url, trusting = f"https://127.0.0.1:{xapp.port}/healthz", ssl.create_default_context()
         authority.configure_trust(trusting)
         proven = Security(**{f"tls_{name}": file for name, file in files.items()})
