@@ -5,6 +5,7 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from tandem_ric.core.arrays import Floats, Ints
+from tandem_ric.core.ratios import Ratios
 
 # Outside the CQI's range of 0 to 15.
 NO_CQI = -1
@@ -44,6 +45,8 @@ class Indication:
     levels: Ints  # (C, 2), the signal in force
     demand: Demand | None = None
     scores: tuple[Scores, ...] = ()
+    # (2, U). What a PRB carried for each UE, which holds in place of its CQI's rate once known.
+    kbps_per_prb: Floats | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +65,8 @@ class Control:
     ue_prbs: Floats  # (2, U), the oracle's shares
     # The part of the quota that nobody claimed. A node with a scheduler of its own pools it.
     shared_prbs: Ints | None = None
+    # For a node with an `RrmPolicy`, the ratios whose PRBs are `quota_prbs` and `max_prbs`.
+    ratios: Ratios | None = None
 
     @property
     def prioritised_prbs(self) -> Ints:

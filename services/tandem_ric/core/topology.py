@@ -10,6 +10,7 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints
 from tandem_ric.core.capabilities import Capabilities
+from tandem_ric.core.ratios import RrmPolicy
 
 Rat = Literal["nr", "lte"]
 
@@ -23,6 +24,9 @@ MAX_ROUND_TICKS = 1_000
 MAX_PRBS = 10_000
 # Design limit: a node's id must be safe in URLs, SDL keys and metric labels.
 NODE_ID_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
+# A node may list its UEs of no known slice as a last slice with this SST. It is outside the SST's
+# range of 0 to 255, so no policy can name it.
+NO_SST = 256
 
 
 class Direction(IntEnum):
@@ -94,6 +98,7 @@ class NodeInfo:
         prbs: Capacity, shape (2, C).
         kbps_per_prb: Rate of one continuously granted PRB by CQI, shape (2, 16); or (2, C, 16) if
             the cells' tables differ.
+        rrm_policy: Set if its only controls are RRM policy ratios.
     """
 
     node_id: str
@@ -108,6 +113,12 @@ class NodeInfo:
     round_ticks: int
     num_levels: int
     capabilities: Capabilities = Capabilities()  # noqa: RUF009 (it is frozen)
+    rrm_policy: RrmPolicy | None = None
+
+    @property
+    def lists_unassigned(self) -> bool:
+        """Whether its last slice stands for the UEs whose slice is not known."""
+        return self.slice_ids[-1].sst == NO_SST
 
     @cached_property
     def tick_s(self) -> float:
@@ -141,7 +152,10 @@ class NodeInfo:
             "mnc": self.area.plmn.mnc,
             "rat": self.rat,
             "cells": self.cell_numbers,
-            "slices": [{"name": name, "sst": id_.sst, "sd": id_.sd} for name, id_ in slices],
+            "slices": [
+                {"name": name, "sst": None if id_.sst == NO_SST else id_.sst, "sd": id_.sd}
+                for name, id_ in slices
+            ],
             "capabilities": self.capabilities.to_json(),
         }
 
