@@ -9,6 +9,9 @@ from tandem_ric.core.topology import SliceId, TrackingArea
 
 McsTable = Literal["qam64", "qam256", "qam64lowse"]
 
+# The last physical cell identity (3GPP TS 38.211, 7.4.2.1) and C-RNTI (TS 38.321, Table 7.1-1).
+MAX_PCI, MAX_RNTI = 1007, 0xFFF2
+
 
 class SliceConfig(NamedTuple):
     """A slice of a cell, with its ratios in percent of the cell's PRBs."""
@@ -41,10 +44,11 @@ class GnbConfig:
     """A gNB or a DU.
 
     Attributes:
-        test_rntis: Those of the test UEs in each cell. It is empty unless test mode is on.
+        test_rntis: Those of the test UEs, cell after cell. It is empty unless test mode is on.
         is_enabled: For the switches that Tandem depends on, by their dotted keys in the YAML, such
             as "metrics.enable_json".
-        f1ap_log: The log file, if the configuration has F1AP messages written to it as JSON.
+        f1ap_log: The log file, if the configuration has F1AP messages written to it as JSON. A
+            relative path starts from the gNB's working directory, which Tandem does not know.
     """
 
     gnb_id: int
