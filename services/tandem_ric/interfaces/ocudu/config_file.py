@@ -158,5 +158,5 @@ def _f1ap_log(root: Section) -> Path | None:
     # Each application has its own default, and only `odu` takes these sections.
     application = "du" if root.has("f1ap") or root.has("f1u") else "gnb"
     name = root.text("log.filename", f"/tmp/{application}.log")
-    has_json = root.flag("log.f1ap_json_enabled", False) and level.lower() == "debug"
-    return Path(name) if has_json and name not in ("stdout", "stderr") else None
+    # The level alone decides: `f1ap_json_enabled` has an effect only on the CU's side of F1.
+    return Path(name) if level.lower() == "debug" and name != "stdout" else None
