@@ -40,6 +40,9 @@ def test_cells_are_numbered_on_from_the_last_id(tmp_path):
     [
         ("laod = 1\n" + SLICE, "laod: unknown key; did you mean 'load'?"),
         (SLICE.replace("ues", "uess"), "slices[0].uess: unknown key; did you mean 'ues'?"),
+        (SLICE + "[[cells]]\nscs = 30\n", "cells[0].scs: unknown key; did you mean 'scs_khz'?"),
+        (SLICE + "[[cells]]\nbandwidth = 20\n", "did you mean 'bandwidth_mhz'?"),
+        ('node_profile = "ocudu"\n' + SLICE, "unknown key; choose it with --node-profile"),
         (SLICE + "load = 1\n", "slices[0].load: unknown key; top-level keys go above the first"),
         (SLICE.replace("video", "vidoe"), "did you mean 'video'?"),
         (SLICE.replace("ues = 2", "ues = -2"), "slices[0].ues: Input should be greater"),

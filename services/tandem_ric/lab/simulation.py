@@ -10,6 +10,7 @@ from tandem_ric.core.signals.agent import SignalAgent
 from tandem_ric.core.signals.rounds import RoundReport, SignalLearner, signal_space
 from tandem_ric.core.slicing.rules import Claims, Slicer
 from tandem_ric.core.usage import Usage
+from tandem_ric.scenario.unsupported import why_not_taken
 from tandem_ric.scenario.world import World
 
 type Observer = Callable[[Simulation], object]
@@ -19,7 +20,8 @@ class Simulation:
     """A world under the xApp's node logic and the rApp's signal learner.
 
     With no learner, only slicing runs: there are no signals, round reports or KPIs, and the slicer
-    does not learn online. That is faster. A plug-in that fails stops the run with its error.
+    does not learn online. That is faster. A plug-in that fails stops the run with its error. As in
+    the xApp, an SLA that the node cannot take is left out.
 
     Attributes:
         e2_filter: Applied to each indication on its way to the xApp, to inject faults.
@@ -33,7 +35,7 @@ class Simulation:
         self.agent = None if learner is None else SignalAgent(learner, signal_space(world.node))
         self.controller = Controller(world.node, slicer, oracle)
         self.context = NodeContext(self.controller)
-        self.context.amend([], list(world.slas))
+        self.context.amend([], [s for s in world.slas if not why_not_taken(s, world.node)])
         self.e2_filter: Callable[[Indication], Indication] = lambda indication: indication
         self.reports: list[RoundReport] = []
 

@@ -2,7 +2,8 @@
 
 `spec` reads and checks the TOML file. `world` builds the node from it and steps it, for `tandem
 simulate`, training and the emulator alike. For that, `assignment` gives each UE its traces, and
-`replay` samples them at each tick. `digest` identifies a run's inputs.
+`replay` samples them at each tick. `digest` identifies a run's inputs, and `unsupported` finds the
+SLAs that the node cannot take.
 
 - A new scenario key is a field of `spec.Scenario`, `SliceSpec`, `CellSpec` or `SlaSpec`, and is
   read in `world`. Give it a default that keeps today's behaviour, so that old files and their
@@ -10,6 +11,8 @@ simulate`, training and the emulator alike. For that, `assignment` gives each UE
 - If the RIC must know the key, it also needs a field in `core.topology.NodeInfo` and in the E2
   setup (e2.proto and `interfaces.e2.setup`). An SLA's key needs one in `interfaces.a1.slices`,
   since the emulator posts its SLAs over A1.
+- A new node profile is a subclass of `core.radio.cell.CellModel`. Name it in `node_profiles`, and
+  in the help of `cli.options.NodeProfile`.
 - A new built-in scenario is a file in builtin/. Name it in `spec.BUILT_IN`, and in the help of
   `cli.options.ScenarioName`.
 """

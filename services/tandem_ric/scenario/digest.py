@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+from tandem_ric.scenario.node_profiles import FULL
 from tandem_ric.scenario.spec import Scenario
 from tandem_ric.traces import Trace
 
@@ -27,9 +28,11 @@ def plugin_digest(name: str) -> str:
 
 
 def scenario_digest(scenario: Scenario) -> str:
-    """Digest a scenario's settings, and the source of its application plug-ins."""
+    """Digest a scenario's settings, node profile, and the source of its application plug-ins."""
     # Without defaults, a key that a later release adds leaves the digest as it was.
     settings = scenario.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
+    if scenario.node_profile != FULL:
+        settings["node_profile"] = scenario.node_profile
     return digest(settings, [plugin_digest(spec.application) for spec in scenario.slices])
 
 

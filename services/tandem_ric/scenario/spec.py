@@ -14,6 +14,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    PrivateAttr,
     ValidationError,
     model_serializer,
     model_validator,
@@ -23,10 +24,11 @@ from tandem_ric import validation
 from tandem_ric.core import topology
 from tandem_ric.core.radio.applications import APPLICATIONS, Application
 from tandem_ric.core.radio.carrier import DEFAULT_SPECIAL_SLOT, Carrier, CqiTable
-from tandem_ric.core.sla.statements import DEFAULT_PRIORITY
+from tandem_ric.core.sla.statements import DEFAULT_PRIORITY, Metric, Scope, Sla
 from tandem_ric.errors import InputError
 from tandem_ric.plugins import resolve
-from tandem_ric.validation import Hex6, Mcc, Mnc, Sst, Threshold, describe, suggestion
+from tandem_ric.scenario.node_profiles import FULL, NODE_PROFILES
+from tandem_ric.validation import Hex6, Mcc, Mnc, Sst, Threshold, check_choice, describe, suggestion
 
 BUILT_IN = ("default", "five-slices", "bursty")
 # Design limit: far beyond any overload worth studying.
@@ -68,6 +70,14 @@ class SlaSpec(TomlTable):
         if (self.min_rate_kbps is None) == (self.max_delay_ms is None):
             raise ValueError("give either min_rate_kbps or max_delay_ms")
         return self
+
+    def to_core(self, scope: Scope, rate_scale: float = 1.0) -> Sla:
+        """Return this SLA on `scope`, with any guaranteed rate multiplied by `rate_scale`."""
+        direction = topology.Direction[self.direction.upper()]
+        metric = Metric.THROUGHPUT if self.min_rate_kbps else Metric.DELAY
+        threshold = rate_scale * (self.min_rate_kbps or 0) + (self.max_delay_ms or 0)
+        terms = threshold, self.probability, self.window_ms, self.priority
+        return Sla(scope, direction, metric, *terms)
 
 
 class SliceSpec(TomlTable):
@@ -185,6 +195,8 @@ class Scenario(TomlTable):
     load_period_s: float = Field(600, ge=1)
     slices: list[SliceSpec] = Field(min_length=1, max_length=topology.MAX_SLICES)
     cells: list[CellSpec] = Field([CellSpec()], min_length=1)
+    # Not a key of the file, so that one scenario runs on any node, and the flag alone chooses.
+    _node_profile: str = PrivateAttr(FULL)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -246,6 +258,18 @@ class Scenario(TomlTable):
         is_given = "buffer_kbytes" in self.model_fields_set
         return self if is_given else self.model_copy(update={"buffer_kbytes": float(kbytes)})
 
+    @property
+    def node_profile(self) -> str:
+        """A name in `NODE_PROFILES`, as set by `with_profile`."""
+        return self._node_profile
+
+    def with_profile(self, name: str) -> Self:
+        """Return this scenario on a node of the profile `name`, or raise `InputError`."""
+        check_choice("--node-profile", name, NODE_PROFILES)
+        scenario = self.model_copy()
+        scenario._node_profile = name
+        return scenario
+
     def at_load(self, load: float | None) -> Self:
         """Return this scenario with every cell at `load`, or as it is if that is None."""
         if load is None:
@@ -257,10 +281,16 @@ class Scenario(TomlTable):
 
 
 def _unknown_key_hint(key: str) -> str:
+    if key == "node_profile":
+        return "; choose it with --node-profile"
     if key in Scenario.model_fields:
         return "; top-level keys go above the first [[table]]"
     tables = (Scenario, SliceSpec, CellSpec, SlaSpec)
-    return suggestion(key, {known for table in tables for known in table.model_fields} - {key})
+    known = {name for table in tables for name in table.model_fields} - {key}
+    # A key that lacks only its unit is closer than any other spelling.
+    if with_unit := [name for name in known if name.rpartition("_")[0] == key]:
+        return f"; did you mean {min(with_unit)!r}?"
+    return suggestion(key, known)
 
 
 def load_scenario(name_or_path: str) -> Scenario:

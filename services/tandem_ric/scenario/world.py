@@ -2,16 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, ratio
 from tandem_ric.core.messages import Indication
-from tandem_ric.core.radio.cell import CellModel
 from tandem_ric.core.radio.link import rate_table
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.sla.admission import rate_infeasibility
-from tandem_ric.core.sla.statements import Metric, Scope, Sla
+from tandem_ric.core.sla.statements import Scope, Sla
 from tandem_ric.core.topology import (
     Direction,
     NodeInfo,
@@ -22,8 +22,10 @@ from tandem_ric.core.topology import (
 )
 from tandem_ric.errors import InputError
 from tandem_ric.scenario.assignment import assign_traces
+from tandem_ric.scenario.node_profiles import NODE_PROFILES
 from tandem_ric.scenario.replay import Replay
 from tandem_ric.scenario.spec import Scenario
+from tandem_ric.scenario.unsupported import unsupported_slas
 from tandem_ric.traces import Trace
 
 # The time over which the load is calibrated if a run's length is unknown. Chosen.
@@ -37,7 +39,7 @@ def describe_node(scenario: Scenario) -> NodeInfo:
     plmn = Plmn(scenario.mcc, scenario.mnc)
     cells, default = scenario.each_cell(), rate_table(scenario.rat)
     tables = [cell.carrier.kbps_per_prb if cell.carrier else default for cell in cells]
-    return NodeInfo(
+    node = NodeInfo(
         node_id=scenario.name,
         area=TrackingArea(plmn, scenario.tac.lower()),
         rat=scenario.rat,
@@ -50,6 +52,13 @@ def describe_node(scenario: Scenario) -> NodeInfo:
         round_ticks=scenario.round_ticks,
         num_levels=scenario.signal_levels,
     )
+    return NODE_PROFILES[scenario.node_profile].describe(node)
+
+
+def count_supported_slas(scenario: Scenario) -> int:
+    """Return how many of the SLAs in each cell the scenario's node can take."""
+    unsupported = unsupported_slas(scenario, describe_node(scenario))
+    return sum(len(spec.slas) for spec in scenario.slices) - len(unsupported)
 
 
 class World:
@@ -57,7 +66,7 @@ class World:
 
     Attributes:
         node: Its identity and configuration.
-        cells: The cell model, which takes controls and signals.
+        cells: The cell model of the scenario's node profile, which takes controls and signals.
         traffic_scale: The factor on trace traffic that gives each cell its load, shape (2, C).
         slas: The scenario's SLAs, with guarantees scaled if the load applies to them.
     """
@@ -71,7 +80,7 @@ class World:
         cells = scenario.each_cell()
         self._members = Membership(np.array([scenario.ue_count(cell) for cell in cells]))
         applications = scenario.applications()
-        self.cells = CellModel(
+        self.cells = NODE_PROFILES[scenario.node_profile](
             node, self._members.ue_count, applications, buffer_kbit=8 * scenario.buffer_kbytes
         )
         peak_kbps = node.prbs.max() * node.cell_kbps_per_prb.max()
@@ -99,15 +108,18 @@ class World:
                 index = self.node.slice_ids.index(sla.scope.slice_id)
                 raise InputError(f"{self.node.node_id}: slices[{index}].slas: {why}")
 
-    def metadata(self, source: str) -> dict[str, object]:
+    def metadata(self, source: str) -> dict[str, Any]:
         """Return the run's metadata. `source` names the traces; scales are means over cells."""
         downlink, uplink = self.traffic_scale.mean(axis=1).tolist()
+        unsupported = unsupported_slas(self._scenario, self.node)
         return {
             "scenario": self.node.node_id,
+            "node_profile": self._scenario.node_profile,
             "traces": source,
             "cells": len(self.node.cell_numbers),
             "ues": len(self.cells.ue_id),
             "traffic_scale": {"downlink": downlink, "uplink": uplink},
+            **({"unsupported_slas": unsupported} if unsupported else {}),
         }
 
     def step(self) -> Indication:
@@ -158,12 +170,9 @@ class World:
         slas = []
         for slice_id, spec in zip(self.node.slice_ids, self._scenario.slices, strict=True):
             for sla in spec.slas:
-                direction = Direction[sla.direction.upper()]
-                metric = Metric.THROUGHPUT if sla.min_rate_kbps else Metric.DELAY
-                thresholds = guarantee_scale[direction] * (sla.min_rate_kbps or 0)
-                thresholds += sla.max_delay_ms or 0
-                for threshold in np.unique(thresholds).tolist():
-                    cells = frozenset(cell_ids[c] for c in np.flatnonzero(thresholds == threshold))
-                    terms = threshold, sla.probability, sla.window_ms, sla.priority
-                    slas.append(Sla(Scope(slice_id, cells), direction, metric, *terms))
+                scales = guarantee_scale[Direction[sla.direction.upper()]]
+                scales = scales if sla.min_rate_kbps else np.ones_like(scales)
+                for scale in np.unique(scales).tolist():
+                    cells = frozenset(cell_ids[c] for c in np.flatnonzero(scales == scale))
+                    slas.append(sla.to_core(Scope(slice_id, cells), scale))
         return slas

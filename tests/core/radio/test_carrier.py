@@ -32,8 +32,9 @@ def scenario(tmp_path, *cells, top=""):
     return load_scenario(str(tmp_path / "s.toml"))
 
 
-def test_a_backlogged_ue_at_cqi_15_gets_the_peak_of_its_own_cells_carrier(tmp_path):
-    mixed = scenario(tmp_path, *CARRIERS, "dl_prbs = 50")
+@pytest.mark.parametrize("profile", ["full", "ocudu"])
+def test_a_backlogged_ue_at_cqi_15_gets_the_peak_of_its_own_cells_carrier(tmp_path, profile):
+    mixed = scenario(tmp_path, *CARRIERS, "dl_prbs = 50").with_profile(profile)
 
     usage = (
         Experiment(mixed, BEST_CHANNEL, seed=0, ticks=5).run(Candidate()).controller.latest.usage

@@ -14,6 +14,8 @@ The rest is the cell model, which controllers know only through `messages`:
     qoe           the mean opinion scores that they use
     grants        the node's MAC scheduler, which carries out a control
     queues        each UE's buffer, losses and delay
+    ocudu         `OcuduCellModel`, which measures and controls only what an OCUDU DU does
+    ratio_grants  its MAC scheduler, in place of `grants`
 
 A new scheduler is a last member of `oracle.Scheduler` and a branch in `oracle._allocate`, which
 serves the xApp and the cell model alike. Its number goes over E2 (list it in `e2.proto`), and its

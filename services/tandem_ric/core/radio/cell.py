@@ -50,6 +50,11 @@ class CellModel:
         self._no_levels = self._levels = self._next_levels = np.zeros_like(node.prbs.T, order="C")
         self._signal_rounds_left = 0
 
+    @staticmethod
+    def describe(node: NodeInfo) -> NodeInfo:
+        """Return `node` with this model's measurements and controls, which here are all of them."""
+        return node
+
     @property
     def has_control(self) -> bool:
         """Whether an xApp's control governs the next tick."""
@@ -104,8 +109,7 @@ class CellModel:
 
         offered_kbps = self._applications.offer(wanted_kbps, control.protected_kbps)
         links = Links(members, self.kbps_per_prb(cqi), self._average_kbps)
-        waiting_kbps = offered_kbps + self.queues.kbit / node.tick_s
-        granted_prbs, peak_kbps = grant(control, node.prbs, waiting_kbps, links)
+        granted_prbs, peak_kbps = self._grant(control, offered_kbps, links)
         offered_kbit = offered_kbps * node.tick_s
         granted_kbps = granted_prbs * links.kbps_per_prb
         self.delivery = delivery = self.queues.serve(offered_kbit, granted_kbps, peak_kbps)
@@ -128,6 +132,11 @@ class CellModel:
             demand=Demand(wanted_kbps, offered_kbps),
             scores=(self._score(round_number),) if round_ends else (),
         )
+
+    def _grant(self, control: Control, offered_kbps: Floats, links: Links) -> tuple[Floats, Floats]:
+        """Return each UE's PRBs in this tick and its peak rate, as `grant` does."""
+        waiting_kbps = offered_kbps + self.queues.kbit / self.node.tick_s
+        return grant(control, self.node.prbs, waiting_kbps, links)
 
     def _start_round(self) -> None:
         self._levels = self._next_levels if self._signal_rounds_left > 0 else self._no_levels
