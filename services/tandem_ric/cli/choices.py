@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
+from tandem_ric.cli.options import learner_name
+from tandem_ric.core.capabilities import ControlKind
 from tandem_ric.core.radio.oracle import Oracle, allocate
 from tandem_ric.core.signals.registry import LEARNERS, MakeLearner
 from tandem_ric.core.slicing.model import Model
@@ -12,6 +14,10 @@ from tandem_ric.core.slicing.rules import Slicer
 from tandem_ric.errors import InputError
 from tandem_ric.models import shipped_model
 from tandem_ric.plugins import resolve
+from tandem_ric.scenario.spec import Scenario
+from tandem_ric.scenario.world import describe_node
+
+_NO_SIGNAL, _BUILT_IN_ORACLE = "off", "built-in"
 
 
 def learner_named(name: str) -> MakeLearner:
@@ -23,7 +29,34 @@ def slicer_named(name: str) -> Callable[[Model | None], Slicer]:
 
 
 def oracle_named(name: str) -> Oracle:
-    return resolve("--oracle", name, {"built-in": allocate})
+    return resolve("--oracle", name, {_BUILT_IN_ORACLE: allocate})
+
+
+def takes(scenario: Scenario, kind: ControlKind) -> bool:
+    """Return whether the scenario's node has a control."""
+    return kind in describe_node(scenario).capabilities.controls
+
+
+def signals_for(scenario: Scenario, slicer: str, given: str | None) -> str:
+    """Return the signal learner's name, which on a node that carries no signal must be "off"."""
+    if takes(scenario, ControlKind.SIGNAL):
+        return learner_name(slicer, given)
+    if given not in (None, _NO_SIGNAL):
+        raise _no_effect(f"--signals {given}", scenario, "carries no signal to applications")
+    return _NO_SIGNAL
+
+
+def check_oracle(scenario: Scenario, name: str) -> None:
+    """Raise `InputError` for an oracle whose shares the scenario's node would ignore."""
+    if name != _BUILT_IN_ORACLE and not takes(scenario, ControlKind.UE_SHARES):
+        raise _no_effect(f"--oracle {name}", scenario, "divides a slice among its UEs by itself")
+
+
+def _no_effect(flag: str, scenario: Scenario, why: str) -> InputError:
+    return InputError(
+        f"{flag} would have no effect: with --node-profile {scenario.node_profile}, the node "
+        f"{why}. Leave out one of the two"
+    )
 
 
 def load_model(path: Path | None) -> Model:

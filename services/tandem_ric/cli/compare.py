@@ -22,6 +22,7 @@ def compare(
     traces: options.Traces = None,
     columns: options.Columns = None,
     load: options.Load = None,
+    node_profile: options.NodeProfile = "full",
     sweep: Annotated[
         str | None,
         typer.Option(
@@ -43,7 +44,7 @@ def compare(
 
     Every combination of --signals, --slicer and --oracle runs, and gains are over the last. With
     none of them, slicers are compared if the scenario has SLAs, and signal learners if not, and
-    the last is `none`: no RIC.
+    the last is `none`: no RIC. With --node-profile ocudu there are no signals or scores.
     """
     options.require_extra("lab")
     from tandem_ric.cli.comparison import Request, run_comparison
@@ -59,5 +60,6 @@ def compare(
         range(seed, seed + seeds),
         model,
         columns or [],
+        node_profile,
     )
     run_comparison(request, out, as_json)

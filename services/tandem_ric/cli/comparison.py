@@ -20,20 +20,24 @@ from rich.text import Text
 
 from tandem_ric.cli import choices
 from tandem_ric.cli.options import NO_RIC, learner_name, read_traces
+from tandem_ric.core.capabilities import ControlKind
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
 from tandem_ric.folders import make_folder, new_numbered_folder
-from tandem_ric.lab.compare.findings import Findings
+from tandem_ric.lab.compare.findings import NOTHING_TO_CONTROL, Findings
 from tandem_ric.lab.compare.report import write_report
 from tandem_ric.lab.compare.runs import Comparison, Measurements, run_candidate
 from tandem_ric.lab.compare.tables import tabulate
 from tandem_ric.lab.experiment import Candidate
-from tandem_ric.scenario.spec import MAX_LOAD, load_scenario
+from tandem_ric.scenario.node_profiles import FULL
+from tandem_ric.scenario.spec import MAX_LOAD, Scenario, load_scenario
+from tandem_ric.scenario.unsupported import notice, unsupported_slas
+from tandem_ric.scenario.world import count_supported_slas, describe_node
 from tandem_ric.traces import Trace
 
 Selection = Mapping[str, Sequence[str]]  # the names given to --signals, --slicer and --oracle
 
-_DEFAULTS: Selection = {"signals": ["olas"], "slicer": ["duac"], "oracle": ["built-in"]}
+_DEFAULT_SLICER, _DEFAULT_ORACLE = "duac", "built-in"
 _DEFAULT_SLICERS: Selection = {"slicer": ["duac", "even", "adaptive", "priority", NO_RIC]}
 _DEFAULT_LEARNERS: Selection = {"signals": ["olas", "ucb", "random", "off"]}
 # Factors on the scenario's load. Chosen closest around 1, where the SLA capacity is expected.
@@ -54,6 +58,7 @@ class Request:
     seeds: range
     model: Path | None
     columns: list[str]
+    node_profile: str = FULL
 
     def command(self, selection: Selection, sweep: Sequence[float]) -> str:
         """Return the command that repeats this one, with its defaults spelled out."""
@@ -61,6 +66,7 @@ class Request:
             **{flag: ",".join(names) for flag, names in selection.items()},
             "traces": self.traces,
             "load": self.load,
+            "node-profile": None if self.node_profile == FULL else self.node_profile,
             "sweep": ",".join(map(str, sweep)) or "none",
             "ticks": self.ticks,
             "seeds": len(self.seeds),
@@ -80,8 +86,25 @@ def _given(flags: Selection) -> Selection:
     }
 
 
-def _selection(given: Selection, has_slas: bool) -> Selection:
-    return {**_DEFAULTS, **(given or (_DEFAULT_SLICERS if has_slas else _DEFAULT_LEARNERS))}
+def _selection(given: Selection, scenario: Scenario, has_slas: bool) -> Selection:
+    """Complete the choices, and refuse those that could have no effect on the scenario's node."""
+    if has_slas:
+        default = _DEFAULT_SLICERS
+    elif choices.takes(scenario, ControlKind.SIGNAL):
+        default = _DEFAULT_LEARNERS
+    else:  # no controller has anything to do, and one shows that as well as five
+        default = {"slicer": [_DEFAULT_SLICER, NO_RIC]}
+    selection = {
+        "signals": [choices.signals_for(scenario, _DEFAULT_SLICER, None)],
+        "slicer": [_DEFAULT_SLICER],
+        "oracle": [_DEFAULT_ORACLE],
+        **(given or default),
+    }
+    for name in selection["signals"]:
+        choices.signals_for(scenario, _DEFAULT_SLICER, name)
+    for name in selection["oracle"]:
+        choices.check_oracle(scenario, name)
+    return selection
 
 
 def _short(name: str, names: Sequence[str]) -> str:
@@ -105,7 +128,7 @@ def _candidates(selection: Selection, given: Selection, model: Model) -> dict[st
         sent = signals if slicer != NO_RIC or "signals" in given else learner_name(slicer)
         entries[label(sent, slicer, oracle)] = sent, slicer, oracle
     if not given:
-        entries.setdefault(NO_RIC, (learner_name(NO_RIC), NO_RIC, "built-in"))
+        entries.setdefault(NO_RIC, (learner_name(NO_RIC), NO_RIC, _DEFAULT_ORACLE))
     return {
         name: Candidate(
             make_learner=choices.learner_named(signals),
@@ -166,8 +189,9 @@ def _print_summary(findings: Findings) -> None:
 
 def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
     scenario = load_scenario(request.scenario).at_load(request.load)
-    has_slas = any(spec.slas for spec in scenario.slices)
-    selection = _selection(given := _given(request.selection), has_slas)
+    scenario = scenario.with_profile(request.node_profile)
+    node, has_slas = describe_node(scenario), count_supported_slas(scenario) > 0
+    selection = _selection(given := _given(request.selection), scenario, has_slas)
     usual_sweep = _loads_around(scenario.load or 1) if has_slas else []
     sweep = usual_sweep if request.sweep is None else _loads(request.sweep)
     candidates = _candidates(selection, given, choices.load_model(request.model))
@@ -177,13 +201,20 @@ def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
     if out and any(out.iterdir()):
         raise InputError(f"--out {out} is not empty, and nothing in it will be overwritten")
 
-    findings = Findings(tabulate(comparison, _run_all(comparison, candidates)))
+    unsupported = unsupported_slas(scenario, node)
+    for sla in unsupported:
+        typer.echo(notice(sla), err=True)
+    tables = tabulate(comparison, _run_all(comparison, candidates))
+    findings = Findings(tables, node, unsupported)
+    if findings.has_nothing_to_control:
+        typer.echo(NOTHING_TO_CONTROL, err=True)
     # To spell out the default signals would give them to no RIC too.
     has_no_ric = not given or NO_RIC in selection["slicer"]
     settings: dict[str, Any] = {
         "command": request.command(given if has_no_ric else selection, sweep),
         "version": version("tandem-ric"),
         **selection,
+        "node_profile": scenario.node_profile,
         "traces": logs.source,
         "traces_sha256": _digest(logs.traces),
         "seeds": list(request.seeds),
@@ -195,9 +226,17 @@ def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
         report = write_report(out or new_numbered_folder(_RESULTS, "compare"), findings, settings)
     if as_json:
         rows = [result.as_json() for result in findings.results()]
-        results = {"report": str(report), "traces": logs.source, "controllers": rows}
+        results = {
+            "report": str(report),
+            "node_profile": scenario.node_profile,
+            "traces": logs.source,
+            "controllers": rows,
+            **({"unsupported_slas": unsupported} if unsupported else {}),
+        }
         typer.echo(json.dumps(results, allow_nan=False))
     else:
-        typer.echo(f"{scenario.name}, traces: {logs.source}; ± gives a 95% interval over seeds")
+        profile = f", node profile: {scenario.node_profile}" * (scenario.node_profile != FULL)
+        what = f"{scenario.name}{profile}, traces: {logs.source}"
+        typer.echo(f"{what}; ± gives a 95% interval over seeds")
         _print_summary(findings)
         typer.echo(f"report: {report}")

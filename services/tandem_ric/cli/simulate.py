@@ -13,6 +13,7 @@ def simulate(
     columns: options.Columns = None,
     ticks: Annotated[int, typer.Option(min=1, max=10**12, help="How long to run.")] = 5000,
     load: options.Load = None,
+    node_profile: options.NodeProfile = "full",
     signals: options.Signals = None,
     slicer: options.SlicerName = "duac",
     oracle: options.OracleName = "built-in",
@@ -27,17 +28,20 @@ def simulate(
     from rich.console import Console
     from rich.progress import Progress
 
-    from tandem_ric.cli.choices import learner_named, load_model, oracle_named, slicer_named
+    from tandem_ric.cli import choices
     from tandem_ric.cli.results import heading, print_results
     from tandem_ric.core.control.summary import summarise
     from tandem_ric.interfaces.recording import recorded
     from tandem_ric.lab.experiment import Candidate, Experiment
     from tandem_ric.scenario.spec import load_scenario
+    from tandem_ric.scenario.unsupported import notice, with_unsupported_as_unknown
 
-    signals = options.learner_name(slicer, signals)
-    make_learner, make_slicer = learner_named(signals), slicer_named(slicer)
-    spec, rule = load_scenario(scenario).at_load(load), oracle_named(oracle)
-    actor, logs = load_model(model), options.read_traces(traces, seed, columns)
+    spec = load_scenario(scenario).at_load(load).with_profile(node_profile)
+    signals = choices.signals_for(spec, slicer, signals)
+    choices.check_oracle(spec, oracle)
+    make_learner, make_slicer = choices.learner_named(signals), choices.slicer_named(slicer)
+    rule, actor = choices.oracle_named(oracle), choices.load_model(model)
+    logs = options.read_traces(traces, seed, columns)
     candidate = Candidate(lambda: make_slicer(actor), make_learner, rule)
     simulation = Experiment(spec, logs.traces, seed, ticks).start(candidate)
     simulation.world.check_slas()
@@ -45,6 +49,8 @@ def simulate(
     metadata, console = simulation.world.metadata(logs.source), Console(stderr=True)
     if not as_json:
         Console().print(heading(metadata))
+    for sla in metadata.get("unsupported_slas", ()):
+        typer.echo(notice(sla), err=True)
     progress = Progress(console=console, transient=True, disable=not console.is_terminal)
     with recorded(simulation.controller, record) as recording, progress:
         task = progress.add_task("simulating", total=ticks)
@@ -53,4 +59,5 @@ def simulate(
     if recording:
         typer.echo(f"recorded in {recording.folder}", err=True)
     settings = {"signals": signals, "slicer": slicer, "seed": seed}
-    print_results(metadata | settings | asdict(summarise(simulation.controller)), as_json)
+    results = metadata | settings | asdict(summarise(simulation.controller))
+    print_results(with_unsupported_as_unknown(results), as_json)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from tandem_ric.cli.options import Columns, Seed, Traces, read_traces, require_extra
+from tandem_ric.cli.options import Columns, NodeProfile, Seed, Traces, read_traces, require_extra
 
 
 def train(
@@ -19,6 +19,7 @@ def train(
     out: Annotated[Path, typer.Option(help="Where the model goes.")] = Path("duac.safetensors"),
     traces: Traces = None,
     columns: Columns = None,
+    node_profile: NodeProfile = "full",
     episodes: Annotated[int, typer.Option(min=1, help="Each is 100 ticks of 32 cells.")] = 2000,
     seed: Seed = 0,
     start: Annotated[
@@ -40,13 +41,20 @@ def train(
     from rich.progress import MofNCompleteColumn, Progress
 
     from tandem_ric.lab.slicing.training.job import Request, TrainingJob
+    from tandem_ric.scenario.node_profiles import FULL
+    from tandem_ric.scenario.unsupported import notice
 
-    request = Request(scenario, traces, episodes, seed, start, utility or (), columns or ())
+    request = Request(
+        scenario, traces, episodes, seed, start, utility or (), columns or (), node_profile
+    )
     trace_set = read_traces(traces, seed, columns)
     job = TrainingJob(request, trace_set, out)
     console, trainer = Console(stderr=True, markup=False, highlight=False), job.trainer
     resumed = f", resuming after episode {trainer.episodes}" if trainer.episodes else ""
-    console.print(f"Training on {trace_set.source} traces{resumed}", soft_wrap=True)
+    profile = f", with node profile {node_profile}" * (node_profile != FULL)
+    console.print(f"Training on {trace_set.source} traces{profile}{resumed}", soft_wrap=True)
+    for sla in job.unsupported_slas():
+        console.print(notice(sla), soft_wrap=True)
     fields = (*Progress.get_default_columns(), MofNCompleteColumn())
     with Progress(*fields, console=console, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=episodes, completed=trainer.episodes)

@@ -7,11 +7,27 @@ from tandem_ric.errors import InputError
 from tandem_ric.lab.slicing.environment import ENVIRONMENT_ID, SlicingVectorEnv
 from tandem_ric.lab.slicing.forecaster import ForecastEnv, fit, split_by_time
 from tandem_ric.lab.slicing.scope_logs import COLUMNS, read_scenarios
+from tandem_ric.scenario.spec import Scenario, SlaSpec, SliceSpec
 
 
 @pytest.mark.parametrize("scenario", ["five-slices", "bursty"])
 def test_the_environment_passes_gymnasiums_checks(scenario, traces):
     check_env(gymnasium.make(ENVIRONMENT_ID, scenario=scenario, traces=traces).unwrapped)
+
+
+def test_on_the_ocudu_profile_an_uplink_delay_sla_has_no_agent(traces):
+    def make(*slas, **settings):
+        spec = SliceSpec(name="s", sst=1, application="video", ues=3, slas=list(slas))
+        scenario = Scenario(name="cell", slices=[spec])
+        return gymnasium.make(ENVIRONMENT_ID, scenario=scenario, traces=traces, **settings)
+
+    delay, rate = SlaSpec(max_delay_ms=50, direction="uplink"), SlaSpec(min_rate_kbps=1000)
+    ocudu = make(delay, rate, node_profile="ocudu")
+
+    check_env(ocudu.unwrapped)
+    assert (make(delay, rate).action_space.shape[0], ocudu.action_space.shape[0]) == (2, 1)
+    with pytest.raises(InputError, match="profile ocudu can take none of its SLAs"):
+        make(delay, node_profile="ocudu")
 
 
 def test_the_vector_form_is_native_and_rewards_kept_slas(traces):

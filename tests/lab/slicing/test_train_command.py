@@ -1,3 +1,4 @@
+import json
 import sys
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,7 @@ from typer.testing import CliRunner
 from tandem_ric.cli.train import train
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
+from tandem_ric.lab.experiment import Experiment
 from tandem_ric.lab.slicing.reproduce import reproduce
 from tandem_ric.lab.slicing.training import job
 from tandem_ric.lab.slicing.training.config import TrainingConfig
@@ -146,6 +148,38 @@ def test_fine_tuning_starts_from_the_given_model_and_records_how(run, tmp_path):
     assert (model.layers[0][0] == Model.from_bytes(shipped_model()).layers[0][0]).all()
 
 
+@pytest.mark.parametrize("scenario", ["", "five-slices "])
+def test_it_trains_and_evaluates_on_the_node_profile_and_records_it(run, monkeypatch, scenario):
+    line, profiles = f"{scenario}--node-profile ocudu --episodes 2", set()
+    world = Experiment.world
+    monkeypatch.setattr(
+        Experiment, "world", lambda self: profiles.add(self.scenario.node_profile) or world(self)
+    )
+
+    assert run(line).exit_code == 0
+    provenance = Model.from_bytes(Path("duac.safetensors").read_bytes()).metadata["provenance"]
+    assert profiles == {provenance["node_profile"]} == {"ocudu"}
+    assert provenance["command"] == f"tandem train {line} --seed 0"
+
+
+def test_it_does_not_resume_on_another_node_profile(run, interrupted):
+    interrupted("five-slices --episodes 2")
+
+    with pytest.raises(InputError, match=", and --node-profile changed since"):
+        raise run("five-slices --episodes 2 --node-profile ocudu").exception
+
+
+def test_a_checkpoint_that_names_no_node_profile_is_of_the_full_one(run, interrupted):
+    tensors = safetensors.torch.load(interrupted("five-slices --episodes 2"))
+    with safetensors.safe_open("duac.checkpoint", "pt") as saved:
+        notes = saved.metadata()
+    inputs = json.loads(notes["inputs"])
+    del inputs["--node-profile"]
+    safetensors.torch.save_file(tensors, "duac.checkpoint", notes | {"inputs": json.dumps(inputs)})
+
+    assert "resuming after episode 1" in run("five-slices --episodes 2").stderr
+
+
 def test_it_trains_on_a_log_with_its_own_headers(run, tmp_path):
     (tmp_path / "log.csv").write_text("t,rate\n" + "".join(f"{t},{t % 7}\n" for t in range(60)))
     line = "five-slices --traces log.csv --column time_s=t --column dl_mbps=rate --episodes 1"
@@ -159,6 +193,7 @@ def test_it_trains_on_a_log_with_its_own_headers(run, tmp_path):
     ("line", "cause"),
     [
         ("default", "no slice has an SLA"),
+        ("--node-profile ocdu", "did you mean 'ocudu'"),
         ("--utility cvra", "did you mean 'cvar'"),
         ("--utility math:sqrt", r"as f\(atoms, probs, target\)"),
         ("--utility video=cvar", "takes a SCENARIO"),

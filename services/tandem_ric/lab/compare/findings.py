@@ -1,16 +1,24 @@
 """Statistics of a comparison: means over seeds with their intervals, and each SLA capacity."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
 
+from tandem_ric.core.capabilities import Capabilities
 from tandem_ric.core.control.summary import number_or_none
+from tandem_ric.core.topology import NodeInfo
 from tandem_ric.lab.compare.tables import Tables
 from tandem_ric.lab.statistics import Estimate, estimate
 from tandem_ric.quantities import percent
+from tandem_ric.scenario.unsupported import Json
 
 _SLA = ("slice", "direction", "metric")
+NOTHING_TO_CONTROL = (
+    "This node carries no signal, and with no SLA to keep its ratios stay as configured, so every "
+    "controller does the same as no RIC. Use a scenario with SLAs, such as five-slices or bursty."
+)
 
 
 class SlaTerms(NamedTuple):
@@ -74,10 +82,19 @@ def format_estimate(value: Estimate, form: str) -> str:
 
 
 class Findings:
-    """Estimates from `Tables`. All but `slack` and `capacity` are at the scenario's own load."""
+    """Estimates from `Tables`. All but `slack` and `capacity` are at the scenario's own load.
 
-    def __init__(self, tables: Tables) -> None:
-        self.tables = tables
+    Attributes:
+        capabilities: The node's.
+        unsupported: The scenario's SLAs that the node cannot take, which are not among `slas`.
+    """
+
+    def __init__(
+        self, tables: Tables, node: NodeInfo | None = None, unsupported: Sequence[Json] = ()
+    ) -> None:
+        """With no `node`, the runs are taken to be on one that measures and controls everything."""
+        self.tables, self.unsupported = tables, unsupported
+        self.capabilities = node.capabilities if node else Capabilities()
         self._runs, self._slices, self._sla_rows = (
             table.filter(pl.col("swept_load").is_null())
             for table in (tables.runs, tables.slices, tables.slas)
@@ -92,12 +109,19 @@ class Findings:
         self.slas = [SlaTerms(*row) for row in terms.iter_rows()]
         # Backlogged UEs want more than any cell has, so they always give the lowest score.
         self.has_scores = bool((self._runs["mean_utility"] > 1 + 1e-9).any())
+        self.has_nothing_to_control = bool(node and node.rrm_policy and not self.slas)
 
     def utilities(self, controller: str) -> pl.Series:
         return self._runs.filter(controller=controller)["mean_utility"]
 
     def of_slice(self, column: str, controller: str, name: str, direction: str) -> pl.Series:
         return self._slices.filter(controller=controller, slice=name, direction=direction)[column]
+
+    def downlink_mbps(self, controller: str) -> Estimate:
+        """Return the rate served to all slices together."""
+        rows = self._slices.filter(controller=controller, direction="downlink")
+        totals = rows.group_by("seed", maintain_order=True).agg(pl.sum("served_kbps"))
+        return mean_of(totals["served_kbps"] / 1000)
 
     def attained(self, controller: str, sla: SlaTerms) -> Estimate:
         """Return the percentage of windows in which an SLA held."""
@@ -151,9 +175,15 @@ class Findings:
             gains = [format_estimate(row.gain, "+.3f") for row in rows[:-1]]
             columns[f"Gain over {self.controllers[-1]}"] = [*gains, ""]
         if self.slas:
-            columns["SLAs met"] = [f"{row.slas_met} of {len(self.slas)}" for row in rows]
+            unknown = f", {len(self.unsupported)} unknown" * bool(self.unsupported)
+            total = len(self.slas) + len(self.unsupported)
+            columns["SLAs met"] = [f"{row.slas_met} of {total}{unknown}" for row in rows]
+        elif not self.has_scores:
+            rates = map(self.downlink_mbps, self.controllers)
+            columns["DL Mbit/s"] = [format_estimate(rate, ".2f") for rate in rates]
         if any(any(row.capacity) for row in rows):
-            columns["SLA capacity"] = [str(row.capacity) for row in rows]
+            title = "Capacity for known SLAs" if self.unsupported else "SLA capacity"
+            columns[title] = [str(row.capacity) for row in rows]
         if any(row.guard_share for row in rows):
             columns["Guard on"] = [percent(row.guard_share) for row in rows]
         return columns

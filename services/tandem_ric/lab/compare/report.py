@@ -8,10 +8,19 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from tandem_ric.core.capabilities import ControlKind, MeasurementKind
 from tandem_ric.lab.compare.figures import Figures
-from tandem_ric.lab.compare.findings import Findings, SlaTerms, format_estimate, mean_of
+from tandem_ric.lab.compare.findings import (
+    NOTHING_TO_CONTROL,
+    Findings,
+    SlaTerms,
+    format_estimate,
+    mean_of,
+)
 from tandem_ric.lab.compare.tables import DIRECTIONS
 from tandem_ric.quantities import percent_decimals
+from tandem_ric.scenario.node_profiles import FULL
+from tandem_ric.scenario.unsupported import notice
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -59,19 +68,32 @@ def _opening(findings: Findings, settings: Mapping[str, Any]) -> Iterator[str]:
     source, scenario, seeds = settings["traces"], settings["scenario"], settings["seeds"]
     traffic = "synthetic traffic" if source == "synthetic" else f"traffic from {source}"
     loads = findings.tables.runs.head(len(seeds)).select("dl_load", "ul_load").mean().row(0)
+    node = findings.capabilities
+    signals = "signals learned from nothing" if ControlKind.SIGNAL in node.controls else "no signal"
+    demand = (
+        f"Applications wanted {loads[0]:.0%} of the downlink's PRBs and {loads[1]:.0%} of the "
+        "uplink's."
+        if MeasurementKind.DEMAND in node.measures
+        else "The node reports no demand, so a slice counts as wanting what it was served or had "
+        "queued."
+    )
     yield _text(
         "p",
         f"Every controller got the same {traffic}: {len(seeds)} seed{'s' * (len(seeds) > 1)} of "
-        f"{settings['ticks'] * scenario['tick_ms'] / 1000:g}\N{NO-BREAK SPACE}s, with signals "
-        f"learned from nothing. Applications wanted {loads[0]:.0%} of the downlink's PRBs and "
-        f"{loads[1]:.0%} of the uplink's. Each ± gives a 95% interval over seeds.",
+        f"{settings['ticks'] * scenario['tick_ms'] / 1000:g}\N{NO-BREAK SPACE}s, with {signals}. "
+        f"{demand} Each ± gives a 95% interval over seeds.",
     )
+    if findings.has_nothing_to_control:
+        yield _text("p", NOTHING_TO_CONTROL)
     summary = findings.summary()
     yield _table(list(summary), list(zip(*summary.values(), strict=True)))
 
 
 def _utility(findings: Findings, figures: Figures) -> Iterator[str]:
     yield _text("h2", "Utility")
+    if MeasurementKind.SCORES not in findings.capabilities.measures:
+        yield _text("p", "Unknown: the node reports no scores.")
+        return
     if not findings.has_scores:
         yield _text("p", "No UE scored above the lowest mark, as is usual with backlogged slices.")
         return
@@ -88,8 +110,11 @@ def _utility(findings: Findings, figures: Figures) -> Iterator[str]:
 
 def _slas(findings: Findings, figures: Figures) -> Iterator[str]:
     yield _text("h2", "SLAs")
+    for line in map(notice, findings.unsupported):
+        yield _text("p", f"{line[0].upper()}{line[1:]}.")
     if not findings.slas:
-        yield _text("p", "This scenario has none, so there is no attainment or SLA capacity.")
+        none = "no other" if findings.unsupported else "none"
+        yield _text("p", f"This scenario has {none}, so there is no attainment or SLA capacity.")
         return
     yield _text(
         "p",
@@ -113,7 +138,8 @@ def _slas(findings: Findings, figures: Figures) -> Iterator[str]:
         yield _text(
             "p",
             f"SLA capacity is the highest of the loads {', '.join(f'{x:g}' for x in loads)} up to "
-            "which every SLA is met: the last point before a line first drops below zero.",
+            f"which every SLA{' in the table' * bool(findings.unsupported)} is met: the last point "
+            "before a line first drops below zero.",
         )
         figures.capacity()
     yield _gallery(figures)
@@ -159,7 +185,9 @@ def _body(findings: Findings, figures: Figures, settings: Mapping[str, Any]) -> 
     )
     yield from _measure(findings, figures, "throughput", rate)
     yield _text("h2", "Delay")
-    yield _text("p", "Mean delay in ms, weighted by data, then its distribution.")
+    yield _text(
+        "p", "Mean delay in ms, weighted by data (– if not measured), then its distribution."
+    )
     yield from _measure(findings, figures, "delay", delay)
     yield _text("h2", "Repeating this")
     yield _text("pre", settings["command"])
@@ -175,6 +203,8 @@ def write_report(folder: Path, findings: Findings, settings: Mapping[str, Any]) 
     (folder / "settings.json").write_text(json.dumps(settings, indent=2) + "\n")
     findings.tables.write(folder / "data")
     title = f"Controllers compared on {settings['scenario']['name']}"
+    if settings["node_profile"] != FULL:
+        title += f", with node profile {settings['node_profile']}"
     body = [_text("h1", title), *_body(findings, Figures(findings, folder / "figures"), settings)]
     style = (resources.files(__package__) / "report.css").read_text()
     page = _PAGE.format(title=_text("title", title), style=style, body="\n".join(body))

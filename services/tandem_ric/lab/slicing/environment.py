@@ -16,10 +16,11 @@ from tandem_ric.core.slicing.model import ACTION_LIMIT, ACTION_SIZE
 from tandem_ric.errors import InputError
 from tandem_ric.lab.experiment import Experiment
 from tandem_ric.lab.slicing.agents import MultiAgentEnv
-from tandem_ric.lab.slicing.scenarios import with_cells
+from tandem_ric.lab.slicing.scenarios import why_no_slas, with_cells
 from tandem_ric.lab.slicing.training.config import TrainingConfig
 from tandem_ric.lab.slicing.training.utilities import SHORTFALL_WEIGHT
 from tandem_ric.scenario.spec import Scenario, load_scenario
+from tandem_ric.scenario.world import count_supported_slas
 from tandem_ric.traces import Trace, synthetic_traces
 
 ENVIRONMENT_ID = "tandem/Slicing-v0"
@@ -58,10 +59,12 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
         ticks: int = TrainingConfig.episode_ticks,
         max_episode_steps: int | None = None,
         render_mode: str | None = None,
+        node_profile: str | None = None,
     ) -> None:
         """Each episode lasts `ticks`, at a load drawn from the range `loads` if that is given.
 
         As in `gymnasium.make`, `max_episode_steps` truncates it sooner, and -1 sets no limit.
+        `node_profile` replaces the scenario's. An SLA that its node cannot take has no agent.
         """
         check_render_mode(render_mode)
         limit = ticks if max_episode_steps in (None, -1) else max_episode_steps
@@ -71,9 +74,9 @@ class SlicingVectorEnv(VectorEnv[Array, Array, Array]):
                 raise InputError(f"{name} must be a whole number from 1 up, not {count!r}")
         self._episode_ticks = min(ticks, limit or ticks)
         chosen = load_scenario(scenario) if isinstance(scenario, str) else scenario
-        slas = sum(len(spec.slas) for spec in chosen.slices)
-        if not slas:
-            raise InputError(f"{chosen.name}: no slice has an SLA, so there is nothing to decide")
+        chosen = chosen if node_profile is None else chosen.with_profile(node_profile)
+        if not (slas := count_supported_slas(chosen)):
+            raise InputError(f"{chosen.name}: {why_no_slas(chosen)}, so there is nothing to decide")
         self.num_envs, self._scenario = num_envs, with_cells(chosen, num_envs)
         self._traces = traces or synthetic_traces(0).traces
         self._loads, self._ticks, self._ticks_left = loads, ticks, 0

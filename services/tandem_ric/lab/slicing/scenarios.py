@@ -20,6 +20,13 @@ def _pick[Item](rng: np.random.Generator, items: Sequence[Item]) -> Item:
     return items[int(rng.integers(len(items)))]
 
 
+def why_no_slas(scenario: Scenario) -> str:
+    """Say why a scenario leaves a slicer no SLA to keep."""
+    if any(spec.slas for spec in scenario.slices):
+        return f"a node of profile {scenario.node_profile} can take none of its SLAs"
+    return "no slice has an SLA"
+
+
 def random_scenario(rng: np.random.Generator, slices: tuple[int, int] = (2, 12)) -> Scenario:
     """Draw one cell with random slices, SLAs and size, at a load from 0.5 to 1.3.
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from tandem_ric.lab.slicing.training.utilities import Utility, probability
+from tandem_ric.scenario.node_profiles import FULL
 from tandem_ric.scenario.spec import Scenario
 
 
@@ -17,6 +18,7 @@ class TrainingConfig:
     Attributes:
         scenario: With None, each episode draws a random one.
         utility: For every slice that is not named in `slice_utilities`.
+        node_profile: Of the random scenarios. `scenario` has its own.
         load_factors: The range from which each episode draws a factor on `scenario`'s load.
         n_envs: Cells in an episode, which form antithetic pairs.
         load_ticks: Traffic is scaled to the load over this many ticks. They outlast an episode, so
@@ -43,6 +45,7 @@ class TrainingConfig:
     scenario: Scenario | None = None
     utility: Utility = probability
     slice_utilities: Mapping[str, Utility] = field(default_factory=dict)
+    node_profile: str = FULL
     load_factors: tuple[float, float] = (0.8, 1.4)
     n_envs: int = 32
     episode_ticks: int = 100

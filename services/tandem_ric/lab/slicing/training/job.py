@@ -20,14 +20,17 @@ from tandem_ric.core.slicing.rules import PriorityRule, Slicer
 from tandem_ric.errors import InputError
 from tandem_ric.lab.experiment import Experiment
 from tandem_ric.lab.slicing.evaluation import evaluate_slicer
-from tandem_ric.lab.slicing.scenarios import random_scenario, split_by_file, with_cells
+from tandem_ric.lab.slicing.scenarios import random_scenario, split_by_file, why_no_slas, with_cells
 from tandem_ric.lab.slicing.training.config import TrainingConfig
 from tandem_ric.lab.slicing.training.trainer import Trainer
 from tandem_ric.lab.slicing.training.utilities import UTILITIES, Utility, alpha_fair, check_utility
 from tandem_ric.models import shipped_model
 from tandem_ric.plugins import resolve
 from tandem_ric.scenario.digest import digest, plugin_digest, scenario_digest, traces_digest
+from tandem_ric.scenario.node_profiles import FULL, NODE_PROFILES
 from tandem_ric.scenario.spec import BUILT_IN, Scenario, load_scenario
+from tandem_ric.scenario.unsupported import Json, unsupported_slas
+from tandem_ric.scenario.world import count_supported_slas, describe_node
 from tandem_ric.traces import TraceSet
 from tandem_ric.validation import check_choice
 
@@ -49,6 +52,7 @@ class Request:
     start: str | None
     utilities: Sequence[str]
     columns: Sequence[str] = ()
+    node_profile: str = FULL
 
     @property
     def command(self) -> str:
@@ -56,6 +60,7 @@ class Request:
         options: dict[str, Sequence[object]] = {
             "--traces": [self.traces],
             "--column": self.columns,
+            "--node-profile": [self.node_profile] * (self.node_profile != FULL),
             "--from": [self.start],
             "--utility": self.utilities,
         }
@@ -82,18 +87,19 @@ def _utility(name: str) -> Utility:
     return utility
 
 
-def _scenario(name: str) -> Scenario:
-    scenario = load_scenario(name)
+def _scenario(name: str, node_profile: str) -> Scenario:
+    scenario = load_scenario(name).with_profile(node_profile)
+    if not count_supported_slas(scenario):
+        raise InputError(f"{name}: {why_no_slas(scenario)}, so there is nothing to learn")
     windows_ms = [sla.window_ms for spec in scenario.slices for sla in spec.slas]
-    if not windows_ms:
-        raise InputError(f"{name}: no slice has an SLA, so there is nothing to learn")
     if max(windows_ms) > _MAX_WINDOW_TICKS * scenario.tick_ms:
         raise InputError(f"{name}: training takes SLA windows of at most {_MAX_WINDOW_TICKS} ticks")
     return scenario
 
 
 def _config(request: Request) -> TrainingConfig:
-    scenario = _scenario(request.scenario) if request.scenario else None
+    check_choice("--node-profile", profile := request.node_profile, NODE_PROFILES)
+    scenario = _scenario(request.scenario, profile) if request.scenario else None
     chosen: dict[str, Utility] = {}
     for word in request.utilities:
         slice_name, _, name = word.rpartition("=")
@@ -104,7 +110,7 @@ def _config(request: Request) -> TrainingConfig:
                 raise InputError(f"--utility {word}: naming a slice takes a SCENARIO")
             check_choice("--utility slice", slice_name, [spec.name for spec in scenario.slices])
         chosen[slice_name] = _utility(name)
-    return TrainingConfig(scenario, chosen.pop("", UTILITIES["probability"]), chosen)
+    return TrainingConfig(scenario, chosen.pop("", UTILITIES["probability"]), chosen, profile)
 
 
 def _read_model(name: str) -> Model:
@@ -149,6 +155,11 @@ class TrainingJob:
         if self.checkpoint.exists():
             self._resume()
 
+    def unsupported_slas(self) -> list[Json]:
+        """Return the scenario's SLAs that are left out, since its node cannot take them."""
+        scenario = self._config.scenario
+        return unsupported_slas(scenario, describe_node(scenario)) if scenario else []
+
     def run(self, report: Callable[[float], None]) -> Model:
         """Train, reporting the critic's loss after each episode; then evaluate and save."""
         trainer, episodes = self.trainer, self._request.episodes
@@ -168,8 +179,9 @@ class TrainingJob:
         request, scenario = self._request, self._config.scenario
         utilities = (word.rpartition("=") for word in request.utilities)
         return {
-            "the scenario": digest(scenario and scenario_digest(scenario)),
+            "the scenario": digest(scenario and scenario_digest(scenario.with_profile(FULL))),
             "the traces": digest(*map(traces_digest, (self._traces, self._held_out))),
+            "--node-profile": digest(request.node_profile),
             "--from": digest(self._start and _weights_digest(self._start)),
             "--utility": digest({whose: plugin_digest(name) for whose, _, name in utilities}),
             "--episodes": digest(request.episodes),
@@ -208,7 +220,8 @@ class TrainingJob:
     def _mismatch(self, metadata: dict[str, str]) -> str | None:
         """Say why a checkpoint with this metadata is not of this job's inputs, if it is not."""
         if "inputs" in metadata:
-            stored = json.loads(metadata["inputs"])
+            # A checkpoint that names no profile is from before there was a choice.
+            stored = {"--node-profile": digest(FULL)} | json.loads(metadata["inputs"])
             changed = [name for name, now in self._inputs.items() if stored[name] != now]
             return f", and {' and '.join(changed)} changed since" if changed else None
         if metadata["command"] != self._request.command:
@@ -218,6 +231,7 @@ class TrainingJob:
     def _provenance(self) -> dict[str, Any]:
         return {
             "command": self._request.command,
+            "node_profile": self._request.node_profile,
             "traces": self._source,
             "traces_trained_on": len(self._traces),
             "parent_sha256": self._start and hashlib.sha256(self._start.to_bytes()).hexdigest(),
@@ -229,6 +243,7 @@ class TrainingJob:
         tests = []
         for seed in range(_TEST_RUNS):
             scenario = self._config.scenario or random_scenario(rng)
+            scenario = scenario.with_profile(self._request.node_profile)
             traces = self._held_out or self._traces
             tests.append(Experiment(with_cells(scenario, _TEST_CELLS), traces, seed, _TEST_TICKS))
         slicers: dict[str, Slicer] = {"model": Duac(model), "priority_rule": PriorityRule()}

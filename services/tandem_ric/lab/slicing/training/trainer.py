@@ -51,6 +51,6 @@ class Trainer:
 
     def _sample_scenario(self, rng: np.random.Generator) -> Scenario:
         if (scenario := self._config.scenario) is None:
-            return random_scenario(rng)
+            return random_scenario(rng).with_profile(self._config.node_profile)
         load, factors = scenario.load, self._config.load_factors
         return scenario.at_load(load and min(load * rng.uniform(*factors), MAX_LOAD))
