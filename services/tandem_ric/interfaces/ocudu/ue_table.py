@@ -27,7 +27,7 @@ _MAX_F1AP_ID = 2**32 - 1
 _MAX_SHOWN = 40
 # Spreadsheets separate by one of these, according to their locale and the chosen format.
 _DELIMITERS = ",;\t"
-# The fields by their columns' names, in lower case and without punctuation.
+# The fields by their columns' names, in lower case and with words run together.
 _COLUMNS = {
     "rnti": "rnti", "crnti": "rnti", "pci": "pci", "f1apid": "f1ap_id", "gnbcuuef1apid": "f1ap_id",
     "slice": "slice",
@@ -142,7 +142,7 @@ def _header(text: str) -> tuple[str, int, list[str | None]]:
     """Return the delimiter, the header's line number, and each column's field."""
     for delimiter in _DELIMITERS:
         for number, row in _rows(text, delimiter, strict=False):
-            fields = [_COLUMNS.get(re.sub("[^a-z0-9]", "", name.lower())) for name in row]
+            fields = [_COLUMNS.get(re.sub("[ _-]", "", name.lower())) for name in row]
             if "slice" in fields and ("rnti" in fields or "f1ap_id" in fields):
                 if repeated := [f for f in fields if f and fields.count(f) > 1]:
                     raise InputError(f"line {number}: two columns give {repeated[0]}")
