@@ -1,4 +1,4 @@
-"""PYTHONPATH=tests python -m fuzz e2|policies|traces -max_total_time=600"""
+"""PYTHONPATH=tests python -m fuzz e2|e2ap|policies|traces -max_total_time=600"""
 
 import os
 import sys

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from fuzz.e2ap_target import E2AP_SEEDS, e2ap
 from support.cells import SteadyCells, decide, node_info, scope
 from support.policies import allocation, signal, sla_target, tail_sla
 from tandem_ric.core.control.controller import Controller
@@ -88,6 +89,7 @@ def traces(data):
 _PROPOSAL = Olas(signal_space(NODE)).propose(EVERY_LEVEL)
 # Valid inputs for a fuzzer to start from.
 SEEDS = {
+    e2ap: E2AP_SEEDS,
     e2: [
         pb.NodeMessage(setup=encode_setup(NODE, 1)).SerializeToString(),
         pb.NodeMessage(indication=codec.encode_indication(HONEST[-1])).SerializeToString(),
