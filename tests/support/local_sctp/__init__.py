@@ -4,7 +4,6 @@ A process started with `ENVIRONMENT`, and its children, get one whenever they as
 """
 
 import os
-import socket
 from pathlib import Path
 
 from support.local_sctp.sitecustomize import LocalSctpSocket, local_name
