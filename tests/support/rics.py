@@ -12,9 +12,9 @@ from tandem_ric.xapp.state.ric import ControlConfig, Ric
 
 
 class LocalRic(Ric):
-    def __init__(self, name="a"):
+    def __init__(self, name="a", slicer="priority"):
         self.now_s = 0.0
-        config = ControlConfig(SLICERS["priority"], allocate, standard_probability=0.95)
+        config = ControlConfig(SLICERS[slicer], allocate, standard_probability=0.95)
         super().__init__(config, lambda: self.now_s, on_roster_change=lambda: None)
         self.view = ReplicaView(self, name, a1_url=f"http://{name}")
 

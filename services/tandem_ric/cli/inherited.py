@@ -106,7 +106,7 @@ def _model(xapp: A1Client) -> Json | None:
     return {key: release[key] for key in ("version", "sha256", "published_at")}
 
 
-def _abbreviated(names: Sequence[object]) -> str:
+def abbreviated(names: Sequence[object]) -> str:
     more = f" and {len(names) - _MAX_NAMES_SHOWN} more" if len(names) > _MAX_NAMES_SHOWN else ""
     return ", ".join(map(str, names[:_MAX_NAMES_SHOWN])) + more
 
@@ -125,14 +125,14 @@ def heading_lines(inherited: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
     overrides = sorted(inherited.get("overrides", ()), key=_describe_override)
     for text, group in groupby(overrides, _describe_override):
         cells = [override["cell"] for override in group]
-        yield "overrides", f"inherited: cell{'s' * (len(cells) > 1)} {_abbreviated(cells)} {text}"
+        yield "overrides", f"inherited: cell{'s' * (len(cells) > 1)} {abbreviated(cells)} {text}"
     for applied, text in ((True, "applied"), (False, "not applicable")):
         if ids := [p["id"] for p in inherited.get("policies", ()) if p["applied"] == applied]:
-            names = _abbreviated(ids)
+            names = abbreviated(ids)
             yield "policies", f"inherited and {text}: {names} (see `tandem policy list`)"
     for sla in inherited.get("displaced_slas", ()):
         yield "SLAs", f"the scenario's {sla['id']} is not set: {sla['explanation']}"
     if ids := [sla["id"] for sla in inherited.get("removed_slas", ())]:
-        yield "SLAs", f"removed, to make way for this scenario's: {_abbreviated(ids)}"
+        yield "SLAs", f"removed, to make way for this scenario's: {abbreviated(ids)}"
     if model := inherited.get("model"):
         yield "model", f"inherited: model {model['version']} is active (see `tandem model list`)"

@@ -11,7 +11,6 @@ from tandem_ric.cli.processes import ChildProcess
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.http.addresses import authority, listen, reachable
 from tandem_ric.interfaces.security import Security
-from tandem_ric.scenario.spec import load_scenario
 
 # Their HTTP ports follow `--port` in this order, and the xApp's E2 port comes next.
 SERVICES = ("rapp", "xapp", "emulator")
@@ -35,13 +34,10 @@ class LaunchConfig:
 
     def check(self, security: Security) -> None:
         """Find bad input before anything is started or stored."""
-        rapp, xapp, emulator = (self.flags[name] for name in SERVICES)
+        rapp, xapp = self.flags["rapp"], self.flags["xapp"]
         choices.learner_named(rapp["signals"])
         choices.slicer_named(xapp["slicer"])
         choices.oracle_named(xapp["oracle"])
-        choices.parse_speed(emulator["speed"])
-        choices.check_duration(emulator["duration"])
-        load_scenario(self.scenario).at_load(emulator["load"])
         security.check_listening(self.host)
         for offset in range(E2_PORT_OFFSET + 1):
             try:
@@ -61,10 +57,10 @@ class LaunchConfig:
         common = {"host": self.host, "port": self.port + SERVICES.index(name)}
         flags = {**common, **connections[name], **self.flags[name], **extra}
         arguments = [
-            f"--{flag}={value}"
+            f"--{flag}" if value is True else f"--{flag}={value}"
             for flag, values in flags.items()
             for value in (values if isinstance(values, list) else [values])
-            if value is not None
+            if value is not None and value is not False
         ]
         # The SDL's URL may hold a password, which a command line would show to every user.
         environment = {"TANDEM_SDL": self.sdl or "", "TANDEM_SCENARIO": self.scenario}

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from tandem_ric.cli import (
+    check,
     compare,
     model,
     policy,
@@ -29,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (up.up, simulate.simulate, compare.compare, train.train):
+for command in (up.up, simulate.simulate, compare.compare, train.train, check.check):
     app.command()(command)
 for service in (services.rapp, services.xapp, services.emulator):
     app.command()(service)

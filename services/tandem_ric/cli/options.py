@@ -9,6 +9,7 @@ import typer
 from tandem_ric.errors import InputError
 
 if TYPE_CHECKING:
+    from tandem_ric.interfaces.ocudu.settings import GnbSettings
     from tandem_ric.traces import TraceSet
 
 ScenarioName = Annotated[
@@ -50,7 +51,7 @@ Signals = Annotated[
         metavar="NAME",
         envvar="TANDEM_SIGNALS",
         help="olas, olas-no-gash, olas-paper, ucb, random, fixed, off, or module:object. "
-        "By default olas, or off with --slicer none.",
+        "By default olas, or off with --slicer none, --node-profile ocudu or --gnb.",
     ),
 ]
 SlicerName = Annotated[
@@ -67,6 +68,49 @@ OracleName = Annotated[
         metavar="NAME",
         envvar="TANDEM_ORACLE",
         help="How a slice is divided among its UEs: built-in, or module:object.",
+    ),
+]
+NodeProfile = Annotated[
+    str,
+    typer.Option(
+        metavar="full|ocudu",
+        envvar="TANDEM_NODE_PROFILE",
+        help="With ocudu, the emulated node measures and controls only what an OCUDU gNB does.",
+    ),
+]
+Gnb = Annotated[
+    str | None,
+    typer.Option(
+        metavar="URL",
+        envvar="TANDEM_GNB",
+        help="A real OCUDU gNB in place of the emulator. ws://HOST:PORT dials its remote control, "
+        "and sctp://ADDRESS:PORT listens for its E2 agent.",
+    ),
+]
+GnbConfig = Annotated[
+    list[Path] | None,
+    typer.Option(
+        metavar="FILE",
+        envvar="TANDEM_GNB_CONFIG",
+        help="The gNB's own YAML. Repeat it for each file that the gNB is given, in that order.",
+    ),
+]
+Observe = Annotated[
+    bool, typer.Option("--observe", envvar="TANDEM_OBSERVE", help="Send the gNB no control at all.")
+]
+UeSlices = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE", envvar="TANDEM_UE_SLICES", help="A CSV file of the gNB's UEs and slices."
+    ),
+]
+F1apLog = Annotated[
+    Path | None,
+    typer.Option(
+        "--f1ap-log",
+        metavar="FILE",
+        envvar="TANDEM_F1AP_LOG",
+        help="The gNB's log with F1AP as JSON, if it is not where its YAML says.",
     ),
 ]
 Ticks = Annotated[
@@ -115,7 +159,7 @@ LOOPBACK = "127.0.0.1"
 NO_RIC = "none"
 
 # Extra -> a module whose presence shows that it is installed.
-_EXTRAS = {"lab": "matplotlib", "train": "torch"}
+_EXTRAS = {"e2ap": "pycrate_asn1rt", "lab": "matplotlib", "train": "torch"}
 
 
 def learner_name(slicer: str, given: str | None = None) -> str:
@@ -126,6 +170,27 @@ def learner_name(slicer: str, given: str | None = None) -> str:
 def require_extra(name: str) -> None:
     if importlib.util.find_spec(_EXTRAS[name]) is None:
         raise InputError(f"this needs the {name!r} extra; in a clone: pip install '.[{name}]'")
+
+
+def read_gnb(
+    url: str | None,
+    files: list[Path] | None,
+    observe: bool,
+    ue_slices: Path | None,
+    f1ap_log: Path | None,
+) -> GnbSettings | None:
+    """Read `--gnb` and the flags that go with it. Return None if it is not given."""
+    if not url:
+        given = {"gnb-config": files, "observe": observe, "ue-slices": ue_slices}
+        for flag in (flag for flag, value in (given | {"f1ap-log": f1ap_log}).items() if value):
+            raise InputError(f"--{flag} needs --gnb")
+        return None
+    from tandem_ric.interfaces.ocudu.settings import GnbSettings
+
+    gnb = GnbSettings.read(url, files or [], observe, f1ap_log, ue_slices)
+    if gnb.protocol == "sctp":
+        require_extra("e2ap")
+    return gnb
 
 
 def read_traces(path: Path | None, seed: int, columns: list[str] | None = None) -> TraceSet:

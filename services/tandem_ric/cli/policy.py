@@ -74,6 +74,10 @@ def set_policy(
         str | None, _flag("NAME", "round-robin, water-filling, proportional-fair or proportional.")
     ] = None,
     uplink: Annotated[bool, typer.Option("--uplink", help="Instead of the downlink.")] = False,
+    both_directions: Annotated[
+        bool,
+        typer.Option("--both-directions", help="For an allocation or rate limits, as a gNB needs."),
+    ] = False,
     cells: Annotated[
         list[int] | None, typer.Option("--cell", help="Only in this cell; may be repeated.")
     ] = None,
@@ -86,8 +90,10 @@ def set_policy(
     from tandem_ric.cli.policy_bodies import PolicyFlags, find_scope
     from tandem_ric.cli.policy_writes import put_policy
 
+    if uplink and both_directions:
+        raise InputError("give either --uplink or --both-directions")
     flags = PolicyFlags(
-        uplink,
+        "both" if both_directions else "uplink" if uplink else "downlink",
         sla={
             "--min-rate": min_rate,
             "--max-delay": max_delay,

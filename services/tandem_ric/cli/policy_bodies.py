@@ -28,6 +28,7 @@ _FLAGS: dict[str, tuple[str, Callable[[str, Any], object]]] = {
     "--max-prbs": ("maxPrbRatio", quantities.whole_percent),
     "--scheduler": ("scheduler", lambda _, name: name),
 }
+_IN_KEYS = {"downlink": ("Dl",), "uplink": ("Ul",), "both": ("Dl", "Ul")}
 
 
 def find_scope(a1: A1Client, name: str, cells: list[int]) -> Scope:
@@ -37,11 +38,12 @@ def find_scope(a1: A1Client, name: str, cells: list[int]) -> Scope:
         raise InputError(
             "no node is connected, so slices cannot be looked up; PUT the policy over A1"
         )
-    matches = [(node, s) for node in nodes for s in node["slices"] if s["name"] == name]
+    known = [(node, s) for node in nodes for s in node["slices"] if s["sst"] is not None]
+    matches = [(node, s) for node, s in known if s["name"] == name]
     if not matches and (code := re.fullmatch(r"([0-9]{1,3})(?:-([0-9a-f]{6}))?", name.lower())):
         matches = [(node, {"sst": int(code[1]), "sd": code[2]}) for node in nodes]
     if not matches:
-        check_choice("slice", name, sorted({s["name"] for node in nodes for s in node["slices"]}))
+        check_choice("slice", name, sorted({s["name"] for _, s in known}))
     slice_ids = {SliceId(Plmn(node["mcc"], node["mnc"]), s["sst"], s["sd"]) for node, s in matches}
     if len(slice_ids) > 1:
         raise InputError(f"{name!r} names several slices: {'; '.join(sorted(map(str, slice_ids)))}")
@@ -56,7 +58,7 @@ def find_scope(a1: A1Client, name: str, cells: list[int]) -> Scope:
 class PolicyFlags:
     """Flags and their values, None if not given, grouped by the policy type that they belong to."""
 
-    uplink: bool
+    direction: str
     sla: dict[str, Any]
     limits: dict[str, Any]
     allocation: dict[str, Any]
@@ -71,8 +73,9 @@ class PolicyFlags:
             )
         if sla and ("minRateKbps" in sla) == ("maxDelayMs" in sla):
             raise InputError("an SLA takes either --min-rate or --max-delay")
-        scope = scope_json(get_scope())
-        direction = {"direction": "uplink" if self.uplink else "downlink"}
+        if sla and self.direction == "both":
+            raise InputError("an SLA is for one direction; set another with --uplink")
+        scope, direction = scope_json(get_scope()), {"direction": self.direction}
         if sla:
             return TAIL_SLA, {"scope": scope, "sla": direction | sla}
         if allocation:
@@ -81,6 +84,9 @@ class PolicyFlags:
         return SLA_TARGET, body | ({"sliceSlaResources": scope} if scope else {})
 
     def _terms(self, flags: dict[str, Any]) -> dict[str, Any]:
-        direction = "Ul" if self.uplink else "Dl"
         given = ((flag, text, *_FLAGS[flag]) for flag, text in flags.items() if text is not None)
-        return {key.format(direction): read(flag, text) for flag, text, key, read in given}
+        return {
+            key.format(direction): read(flag, text)
+            for flag, text, key, read in given
+            for direction in _IN_KEYS[self.direction]
+        }

@@ -46,7 +46,8 @@ def heading(run: Mapping[str, Any]) -> Text:
     scaled = f", scaled ×{_factor(scale['downlink'])} down and ×{_factor(scale['uplink'])} up"
     scaled = "" if set(scale.values()) == {1} else scaled
     cells = f"{run['cells']} cell{'s' * (run['cells'] != 1)}"
-    return Text(f"{run['scenario']}: {cells}, {run['ues']} UEs, {source}{scaled}")
+    profile = "" if run["node_profile"] == "full" else f", node profile {run['node_profile']}"
+    return Text(f"{run['scenario']}: {cells}, {run['ues']} UEs, {source}{scaled}{profile}")
 
 
 def results_table(results: Mapping[str, Any]) -> Group:
@@ -63,11 +64,15 @@ def results_table(results: Mapping[str, Any]) -> Group:
             format_number(row["dl_delay_ms"], ".0f"),
             Text("\n").join(map(_sla, row["slas"])) or "none",
         )
-    line = (
-        f"{results['rounds']} rounds, mean score {format_number(results['mean_utility'], '.3f')}, "
-        f"demand {format_number(results['dl_load'], '.2f')}× capacity down "
-        f"and {format_number(results['ul_load'], '.2f')}× up"
-    )
+    line = f"{results['rounds']} rounds, no scores"
+    if results["mean_utility"] is not None:
+        line = f"{results['rounds']} rounds, mean score {results['mean_utility']:.3f}"
+    if results["dl_load"] is not None or results["ul_load"] is not None:
+        line += (
+            f", {'inferred ' * results['demand_inferred']}demand "
+            f"{format_number(results['dl_load'], '.2f')}× capacity down "
+            f"and {format_number(results['ul_load'], '.2f')}× up"
+        )
     if results["guard_share"]:
         line += f", guard on in {percent(results['guard_share'])} of ticks"
     faults = []

@@ -111,6 +111,11 @@ def rapp(
 def xapp(
     slicer: options.SlicerName = "duac",
     oracle: options.OracleName = "built-in",
+    gnb: options.Gnb = None,
+    gnb_config: options.GnbConfig = None,
+    observe: options.Observe = False,
+    ue_slices: options.UeSlices = None,
+    f1ap_log: options.F1apLog = None,
     sla_probability: Annotated[
         float,
         typer.Option(
@@ -144,10 +149,11 @@ def xapp(
             f"--sla-probability must be above 0 and at most 1, not {sla_probability:g}"
         )
     config = ControlConfig(slicer_named(slicer), oracle_named(oracle), sla_probability)
+    real = options.read_gnb(gnb, gnb_config, observe, ue_slices, f1ap_log)
     endpoint = Endpoint(host, port, public_url)
     listen(host, e2_port).close()  # says why a port cannot be had, which gRPC does not
     with closing(open_sdl(sdl, state_dir)) as store:
-        _run(run_xapp(endpoint, e2_port, store, config, record))
+        _run(run_xapp(endpoint, e2_port, store, config, record, real))
 
 
 def emulator(
@@ -155,6 +161,7 @@ def emulator(
     traces: options.Traces = None,
     columns: options.Columns = None,
     load: options.Load = None,
+    node_profile: options.NodeProfile = "full",
     seed: options.Seed = 0,
     speed: options.Speed = "1",
     duration: options.Duration = None,
@@ -190,7 +197,8 @@ def emulator(
         if not (port_text.isdecimal() and 0 < int(port_text) < 2**16) or "/" in address:
             raise InputError(f"--e2 must look like 127.0.0.1:8083, not {address!r}")
     config = RunConfig(parse_speed(speed), ticks, check_duration(duration))
-    spec, logs = load_scenario(scenario).at_load(load), options.read_traces(traces, seed, columns)
+    spec = load_scenario(scenario).at_load(load).with_profile(node_profile)
+    logs = options.read_traces(traces, seed, columns)
     world = World(spec, logs.traces, seed, config.planned_ticks(spec.tick_ms / 1000))
     world.check_slas()
     # Synthetic traffic differs by seed, but is the same scenario under each.

@@ -4,9 +4,10 @@ import sys
 import time
 from collections.abc import Mapping
 from contextlib import suppress
+from http import HTTPStatus
 from typing import Any, Self
 
-from rich.console import Console, Group
+from rich.console import Console, Group, RenderableType
 from rich.live import Live
 from rich.text import Text
 
@@ -16,6 +17,7 @@ from tandem_ric.interfaces.http.client import ServiceClient
 
 # Chosen: once per default round on a terminal, and less often in a log, to keep it short.
 _REDRAW_PERIOD_S, _LINE_PERIOD_S = 1.0, 5.0
+_NO_REPORTS = "waiting for reports from the gNB"
 
 
 def _gains(cell: Mapping[str, Any]) -> list[Text]:
@@ -33,7 +35,7 @@ def _gains(cell: Mapping[str, Any]) -> list[Text]:
 
 
 class LiveStatus:
-    """Polls the xApp and the rApp, and shows the node's results so far."""
+    """Shows the node's results so far: a table on a terminal, and a line at a time elsewhere."""
 
     def __init__(
         self, console: Console, clients: Mapping[str, ServiceClient], node_id: str
@@ -59,16 +61,36 @@ class LiveStatus:
             return
         self._due_s = time.monotonic() + self._period_s
         with suppress(InputError):  # the node is between connections
-            summary = self._xapp.call("GET", f"{self._node}/summary")
-            if self._first_cell is None:
-                self._first_cell = self._xapp.call("GET", self._node)["cells"][0]
-            cell = self._rapp.call("GET", f"{self._node}/cells/{self._first_cell}")
+            table, line = self._poll()
             if self._console.is_terminal:
-                self._live.update(Group("", results_table(summary), *_gains(cell)), refresh=True)
+                self._live.update(Group("", table), refresh=True)
             else:
-                score = format_number(summary["mean_utility"], ".3f")
-                self._console.print(
-                    f"round {summary['rounds']}: mean score {score}, "
-                    f"signal {cell['levels']}, {cell['rounds']} rounds learned",
-                    markup=False,
-                )
+                self._console.print(line, markup=False, soft_wrap=True)
+
+    def _poll(self) -> tuple[RenderableType, str]:
+        summary = self._xapp.call("GET", f"{self._node}/summary")
+        if self._first_cell is None:
+            self._first_cell = self._xapp.call("GET", self._node)["cells"][0]
+        cell = self._rapp.call("GET", f"{self._node}/cells/{self._first_cell}")
+        line = (
+            f"round {summary['rounds']}: mean score {format_number(summary['mean_utility'], '.3f')}"
+            f", signal {cell['levels']}, {cell['rounds']} rounds learned"
+        )
+        return Group(results_table(summary), *_gains(cell)), line
+
+
+class GnbStatus(LiveStatus):
+    """Shows a real gNB's rates in the last round, or that it is not reporting."""
+
+    def _poll(self) -> tuple[RenderableType, str]:
+        status, report = self._xapp.send("GET", self._node)
+        if status != HTTPStatus.OK or report["round"] is None:
+            return Text(_NO_REPORTS), _NO_REPORTS
+        by_cell = report["measurements"]["DRB.UEThpDl"]["values"]
+        rates = (
+            f"{format_number(None if None in kbps else sum(kbps) / 1000, '.1f')} in {entry['name']}"
+            for entry, *kbps in zip(report["slices"], *by_cell, strict=True)
+        )
+        line = f"round {report['round']}: downlink Mbit/s {', '.join(rates)}"
+        summary = self._xapp.call("GET", f"{self._node}/summary")
+        return Group(Text(line), "", "Since it connected:", results_table(summary)), line

@@ -1,11 +1,12 @@
-"""`tandem up`: the three services as processes."""
+"""`tandem up`: the services as processes, with the emulator or for a real gNB."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from tandem_ric.cli import options
 from tandem_ric.cli.options import DEFAULT_STATE_DIR, LOOPBACK
+from tandem_ric.errors import InputError
 
 
 def up(
@@ -13,6 +14,12 @@ def up(
     traces: options.Traces = None,
     columns: options.Columns = None,
     load: options.Load = None,
+    node_profile: options.NodeProfile = "full",
+    gnb: options.Gnb = None,
+    gnb_config: options.GnbConfig = None,
+    observe: options.Observe = False,
+    ue_slices: options.UeSlices = None,
+    f1ap_log: options.F1apLog = None,
     signals: options.Signals = None,
     slicer: options.SlicerName = "duac",
     oracle: options.OracleName = "built-in",
@@ -35,21 +42,42 @@ def up(
     record: options.Record = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Run the rApp, the xApp and the emulator, until Ctrl-C."""
+    """Run the rApp and the xApp, with the emulator or for a real gNB, until Ctrl-C."""
+    from tandem_ric.cli import choices
     from tandem_ric.cli.launch import LaunchConfig
-    from tandem_ric.cli.supervisor import run_services
 
-    flags: dict[str, dict[str, object]] = {
-        "rapp": {"signals": options.learner_name(slicer, signals), "seed": seed},
-        "xapp": {"slicer": slicer, "oracle": oracle, "record": record},
-        "emulator": {
-            "traces": traces,
-            "column": columns,
-            "load": load,
-            "seed": seed,
-            "speed": speed,
-            "duration": duration,
-            "ticks": ticks,
-        },
-    }
-    run_services(LaunchConfig(scenario, flags, sdl, state_dir, host, port), as_json)
+    choices.check_duration(duration)
+    xapp: dict[str, Any] = {"slicer": slicer, "oracle": oracle, "record": record}
+    place = sdl, state_dir, host, port
+    if real := options.read_gnb(gnb, gnb_config, observe, ue_slices, f1ap_log):
+        from tandem_ric.cli.gnb_run import run_gnb
+
+        emulated = {
+            "a scenario": scenario != "default",
+            "--traces": traces,
+            "--column": columns,
+            "--load": load is not None,
+            "--node-profile": node_profile != "full",
+            "--speed": speed != "1",
+        }
+        for name in (name for name, is_given in emulated.items() if is_given):
+            raise InputError(f"{name} is for the emulator, which --gnb replaces")
+        xapp |= {"gnb": gnb, "gnb-config": gnb_config, "observe": observe}
+        xapp |= {"ue-slices": ue_slices, "f1ap-log": f1ap_log}
+        # A gNB carries no signal, and applications that ask for theirs should get none unasked.
+        flags = {"rapp": {"signals": signals or "off", "seed": seed}, "xapp": xapp}
+        run_gnb(LaunchConfig(scenario, flags, *place), real, (ticks, duration), as_json)
+        return
+
+    from tandem_ric.cli.emulated_run import run_emulated
+    from tandem_ric.scenario.spec import load_scenario
+
+    spec = load_scenario(scenario).at_load(load).with_profile(node_profile)
+    choices.check_oracle(spec, oracle)
+    choices.parse_speed(speed)
+    emulator: dict[str, Any] = {"node-profile": node_profile}
+    emulator |= {"traces": traces, "column": columns, "load": load}
+    emulator |= {"seed": seed, "speed": speed, "duration": duration, "ticks": ticks}
+    rapp = {"signals": choices.signals_for(spec, slicer, signals), "seed": seed}
+    flags = {"rapp": rapp, "xapp": xapp, "emulator": emulator}
+    run_emulated(LaunchConfig(scenario, flags, *place), as_json)

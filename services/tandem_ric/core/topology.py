@@ -115,7 +115,7 @@ class NodeInfo:
     capabilities: Capabilities = Capabilities()  # noqa: RUF009 (it is frozen)
     rrm_policy: RrmPolicy | None = None
 
-    @property
+    @cached_property
     def lists_unassigned(self) -> bool:
         """Whether its last slice stands for the UEs whose slice is not known."""
         return self.slice_ids[-1].sst == NO_SST

@@ -71,6 +71,12 @@ class Usage(NamedTuple):
         """Return sums (2, C, S) as they may be reported: NaN where a UE lacks `kind`."""
         return np.where(self.unknown & kind, np.nan, values)
 
+    def used_prbs(self) -> Floats:
+        """Return the PRBs that slices used: as measured, or else from their UEs' rates."""
+        members, kbps_per_prb, _ = self.links
+        inferred = members.total(np.nan_to_num(self.indication.served_kbps) / kbps_per_prb)
+        return np.where(np.isnan(self.indication.used_prbs), inferred, self.indication.used_prbs)
+
     def prbs_for(self, rate_kbps: Floats) -> Floats:
         """Return the PRBs with which round robin would serve slices at rates (N, 2, C, S)."""
         members, kbps_per_prb, _ = self.links
@@ -142,6 +148,7 @@ def _measure(
     wanted_kbps: Floats,
     offered_kbps: Floats,
     last_cqi: Ints,
+    measured_rate: Floats,
     average_kbps: Floats,
     earlier_kbit: Floats,
     capacity: Ints,
@@ -151,6 +158,7 @@ def _measure(
     """Return the rows per UE and per slice, `Usage.unknown` and `Usage.demand_inferred`.
 
     `last_cqi` is updated in place. `average_kbps` and `earlier_kbit` are those of the tick before.
+    `measured_rate` is each UE's last `Indication.kbps_per_prb`, or 0 if it has had none.
     """
     per_ue = np.empty((_UE_ROWS, 2, len(cqi)))
     per_slice = np.empty((_SLICE_ROWS, 2, *ue_count.shape))
@@ -173,6 +181,8 @@ def _measure(
                     last_cqi[ue] = cqi[ue]
                 has_cqi = last_cqi[ue] != NO_CQI
                 rate = rate_table[d, c, last_cqi[ue] if has_cqi else _ASSUMED_CQI]
+                if measured_rate[at] > 0:
+                    rate, has_cqi = measured_rate[at], True
                 average, need = average_kbps[at], offered + buffer / tick_s
                 if not unknown & Unknown.SERVED.value:
                     average = updated_average(average, served_kbps[at])
@@ -204,6 +214,15 @@ def _measure(
     return per_ue, per_slice, unknowns, inferred
 
 
+def _allow_for_unassigned(unknown: Ints, ue_count: Ints) -> None:
+    """Mark what is not known of the other slices while UEs of no known slice have traffic.
+
+    Any slice may want more than its known UEs do. Of one with no known UE, nothing is known.
+    """
+    of_empty = Unknown.SERVED | Unknown.WANTED | Unknown.OFFERED | Unknown.DELAY
+    unknown[..., :-1] |= np.where(ue_count[:, :-1], Unknown.WANTED.value, of_empty)
+
+
 class Meter:
     """Turns indications into `Usage`, following UEs by id as they come and go."""
 
@@ -213,7 +232,7 @@ class Meter:
         self._members = Membership(np.zeros(node.shape[1:], dtype=np.int64))
         self._ue_id = self._cqi = np.zeros(0, dtype=np.int64)
         self._ue_key = b"", b""
-        self._average_kbps = self._buffer_kbit = self._members.zeros
+        self._average_kbps = self._buffer_kbit = self._kbps_per_prb = self._members.zeros
         self._all_ues = np.ones(0, dtype=bool)
 
     def declare(self, ue_id: int, rates_kbps: Floats, until_tick: int) -> None:
@@ -232,13 +251,17 @@ class Meter:
             self._regroup(indication)
             self._ue_key = ue_key
         node, (has_demand, demand) = self._node, self._reported_demand(indication)
+        if (measured := indication.kbps_per_prb) is not None:
+            self._kbps_per_prb = np.where(measured > 0, measured, self._kbps_per_prb)
         per_ue, per_slice, unknown, inferred = _measure(
             *(indication.ue_count, indication.cqi, indication.served_kbps, indication.buffer_kbit),
             *(indication.delay_ms, has_demand, demand.wanted_kbps, demand.offered_kbps),
-            *(self._cqi, self._average_kbps, self._buffer_kbit),
+            *(self._cqi, self._kbps_per_prb, self._average_kbps, self._buffer_kbit),
             *(node.prbs, node.cell_kbps_per_prb, node.tick_s),
         )
         self._average_kbps, self._buffer_kbit = per_ue[_UE_AVERAGE], indication.buffer_kbit
+        if node.lists_unassigned and per_slice[_NEED, ..., -1].any():
+            _allow_for_unassigned(unknown, indication.ue_count)
         return Usage(
             node,
             indication,
@@ -280,7 +303,8 @@ class Meter:
             raise RefusalError(Cause.SEMANTIC_ERROR, "ue_id names a UE twice")
         _, was, now = np.intersect1d(self._ue_id, indication.ue_id, return_indices=True)
         members, cqi = Membership(indication.ue_count), np.full(len(indication.ue_id), NO_CQI)
-        average_kbps, buffer_kbit, stayed = np.zeros((3, 2, len(indication.ue_id)))
+        average_kbps, buffer_kbit, kbps_per_prb, stayed = np.zeros((4, 2, len(indication.ue_id)))
+        kbps_per_prb[:, now], self._kbps_per_prb = self._kbps_per_prb[:, was], kbps_per_prb
         average_kbps[:, now], stayed[:, now] = self._average_kbps[:, was], 1
         buffer_kbit[:, now], cqi[now] = self._buffer_kbit[:, was], self._cqi[was]
         # From an average of 0, proportional fair would give a new UE its whole slice for seconds.

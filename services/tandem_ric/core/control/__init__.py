@@ -1,13 +1,16 @@
 """One node's control loop, with no I/O: what the xApp and the simulator both drive.
 
-    context       `NodeContext`, the entry point: tick order, late scores and missing capabilities
-    controller    measurement, slicer, quotas and scheduler; then round reports and KPIs
-    signal_state  the congestion signal to send, and the reports that the rApp has yet to read
-    evidence      whether the node applies its controls and signals, for A1's policy status
-    deviations    where what it applied or measured departs from a control
-    kpis          running means of the measurements
-    summary       a run's results as plain values
-    warm_up       compiles the kernels before a service is ready
+    context         `NodeContext`, the entry point: tick order, late scores, missing capabilities
+    controller      measurement, slicer, quotas and scheduler; then round reports and KPIs
+    signal_state    the congestion signal to send, and the reports that the rApp has yet to read
+    applicability   why a node cannot be given a policy's statements
+    evidence        whether the node applies its controls and signals, for A1's policy status
+    deviations      where what it applied or measured departs from a control
+    ratio_evidence  whether slices' rates follow their ratios, where an answer proves nothing
+    commissioning   `tandem check`: a brief cap on each slice, to see whether its rate follows
+    kpis            running means of the measurements
+    summary         a run's results as plain values
+    warm_up         compiles the kernels before a service is ready
 
 In each tick, `NodeContext.on_indication` turns an `Indication` into `Usage`, adds that to the SLAs'
 windows, asks the slicer for claims, and returns a `Control`. The caller sends it, and calls

@@ -141,9 +141,15 @@ class NodeContext:
         reports = controller.after_send()
         assert controller.latest, "the controller has checked it"
         self.signals.keep(reports)
-        self._control_evidence.on_usage(controller.latest.usage, controller.objectives)
-        self._signal_evidence.on_indication(controller.latest.usage.indication)
+        usage, _, control = controller.latest
+        self._control_evidence.on_usage(usage, controller.objectives, control)
+        self._signal_evidence.on_indication(usage.indication)
         return reports
+
+    def on_checked(self, slice_index: int, why_not: str | None) -> None:
+        """Note that commissioning saw a slice obey a cap, or else why it did not."""
+        if rates := self._control_evidence.rates:
+            rates.note(slice_index, why_not)
 
     def next_signal(self) -> Signal | None:
         """Return the signal to send now, if there is one."""

@@ -24,6 +24,7 @@ from tandem_ric.core.sla.splitting import PoolMember
 from tandem_ric.core.sla.statements import Statement
 from tandem_ric.core.slicing.guard import Guarded
 from tandem_ric.core.slicing.quotas import divide_cells
+from tandem_ric.core.slicing.ratio_control import ratio_control
 from tandem_ric.core.slicing.rules import (
     BEST_EFFORT_SCHEDULER,
     Claims,
@@ -68,6 +69,7 @@ class Controller:
         on_fault: If it is set, a slicer or oracle that fails is reported to it, and a built-in
             rule decides that tick. If not, the error is raised.
         fault: The last such failure, in words.
+        probe: Max ratios (C, S) that hold above all statements, while the node is commissioned.
     """
 
     def __init__(
@@ -89,6 +91,7 @@ class Controller:
         self.latest: Decision | None = None
         self.on_fault: Callable[[str, Exception], None] | None = None
         self.fault: str | None = None
+        self.probe: Ints | None = None
 
     @property
     def objectives(self) -> Objectives:
@@ -156,6 +159,11 @@ class Controller:
             control = replace(local_control(self.node, indication.ue_id), tick=indication.tick)
             self.latest = Decision(usage, claims, control)
             return control
+        if self.probe is not None:
+            objectives = objectives.capped(self.probe)
+        if self.node.rrm_policy:
+            self.latest = Decision(usage, claims, ratio_control(claims, usage, objectives))
+            return self.latest.control
         need_prbs = usage.ue_need_prbs
         if objectives.any_limit:
             limits_kbps = objectives.max_ue_kbps, objectives.max_slice_kbps

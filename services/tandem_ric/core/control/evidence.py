@@ -8,15 +8,16 @@ import numpy as np
 
 from tandem_ric.core.arrays import Ints
 from tandem_ric.core.control.deviations import LimitMonitor, deviation
+from tandem_ric.core.control.ratio_evidence import RatioEvidence
 from tandem_ric.core.messages import Control, ControlOutcome, Indication, Signal
 from tandem_ric.core.sla.objectives import Objectives
 from tandem_ric.core.sla.statements import Statement
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.core.usage import Usage
 
-# An answer comes with the node's next report. After this many reports without one, the node counts
-# as not answering. Chosen as 1 s at the default tick.
-_UNANSWERED_TICKS = 10
+# After this many reports without an answer, and at least this long, the node counts as not
+# answering. Chosen; they are the same at the default tick.
+_UNANSWERED_TICKS, _UNANSWERED_MS = 10, 1000
 
 
 class NotAppliedKind(IntEnum):
@@ -40,8 +41,9 @@ PENDING = NotApplied(NotAppliedKind.PENDING, "has not confirmed it yet")
 class _Answers:
     """A node's answers to one kind of request."""
 
-    def __init__(self, noun: str) -> None:
+    def __init__(self, noun: str, tick_ms: int) -> None:
         self._noun = noun
+        self._timeout_ticks = max(_UNANSWERED_TICKS, _UNANSWERED_MS // tick_ms)
         self._waiting_since: int | None = None
         self._last: NotApplied | None = PENDING
 
@@ -56,7 +58,7 @@ class _Answers:
             self._last = NotApplied(NotAppliedKind.FAILED, why)
 
     def fault(self, tick: int) -> NotApplied | None:
-        if self._waiting_since is not None and tick - self._waiting_since > _UNANSWERED_TICKS:
+        if self._waiting_since is not None and tick - self._waiting_since > self._timeout_ticks:
             return NotApplied(NotAppliedKind.FAILED, f"does not answer {self._noun}s")
         return self._last
 
@@ -66,12 +68,16 @@ class ControlEvidence:
 
     One is applied once the node has accepted a control that carries it, and for as long as the node
     accepts the newest control, does not weaken that part of it, and is not measured to exceed it.
+
+    Attributes:
+        rates: On a node that is controlled by ratios, the further evidence that it needs.
     """
 
     def __init__(self, node: NodeInfo) -> None:
         self._node = node
-        self._answers = _Answers("control")
+        self._answers = _Answers("control", node.tick_ms)
         self._limits = LimitMonitor(node)
+        self.rates = RatioEvidence(node) if node.rrm_policy else None
         self._unconfirmed: dict[Statement, int] = {}  # by the last tick whose control lacks it
         self._accepted: ControlOutcome | None = None
         self._shortfalls: dict[Statement, NotApplied] | None = None  # until they are asked for
@@ -98,12 +104,19 @@ class ControlEvidence:
             self._unconfirmed = {s: tick for s, tick in earlier.items() if tick >= request.tick}
             for statement in earlier.keys() - self._unconfirmed.keys():
                 self._limits.reset(statement, objectives.places[statement])
+                if self.rates:
+                    self.rates.on_accepted(statement)
 
-    def on_usage(self, usage: Usage, objectives: Objectives) -> None:
+    def on_usage(self, usage: Usage, objectives: Objectives, decided: Control) -> None:
+        """Take a tick's measurements, with the control that was made from them."""
         request = self._accepted and self._accepted.request
-        if (objectives.any_limit or objectives.any_maximum) and isinstance(request, Control):
+        if not isinstance(request, Control):
+            return
+        if objectives.any_limit or objectives.any_maximum:
             self._limits.add(usage, request)
             self._shortfalls = None
+        if self.rates and request.ratios and decided.ratios:
+            self.rates.add(usage, request.ratios, decided.ratios)
 
     def fault(self) -> NotApplied | None:
         """Return what keeps every statement from being applied, if anything does."""
@@ -113,7 +126,17 @@ class ControlEvidence:
         """Return the statements that are not applied although the node accepts controls."""
         if self._shortfalls is None:
             self._shortfalls = dict(self._find_shortfalls(objectives))
-        return self._shortfalls | dict.fromkeys(self._unconfirmed, PENDING)
+        by_rates = dict(self._unproven(self.rates, objectives)) if self.rates else {}
+        return self._shortfalls | by_rates | dict.fromkeys(self._unconfirmed, PENDING)
+
+    def _unproven(
+        self, rates: RatioEvidence, objectives: Objectives
+    ) -> Iterator[tuple[Statement, NotApplied]]:
+        for statement, place in objectives.places.items():
+            if statement in rates.awaited:
+                yield statement, PENDING
+            elif why := rates.doubt(statement, place):
+                yield statement, NotApplied(NotAppliedKind.FAILED, why)
 
     def _find_shortfalls(self, objectives: Objectives) -> Iterator[tuple[Statement, NotApplied]]:
         asked, applied = self._accepted[:2] if self._accepted else (None, None)
@@ -132,7 +155,7 @@ class SignalEvidence:
 
     def __init__(self, node: NodeInfo) -> None:
         self._round_ticks = node.round_ticks
-        self._answers = _Answers("signal")
+        self._answers = _Answers("signal", node.tick_ms)
         self._tick = -1
         self._accepted: list[tuple[int, Signal]] = []  # with the round in which the answer came
         self._is_changed = self._is_ignored = False

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tandem_ric.core.arrays import ratio
+from tandem_ric.core.capabilities import MeasurementKind
 from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.sla.fulfilment import worst_attainment
 from tandem_ric.core.sla.statements import Metric, Sla
@@ -58,6 +59,7 @@ class Summary:
     mean_utility: float | None  # over cells and rounds, of the mean score of the UEs that gave one
     dl_load: float | None  # PRBs wanted over capacity
     ul_load: float | None
+    demand_inferred: bool  # whether those come from queues, since the node reports no demand
     guard_share: float  # of decisions, those that a built-in rule made in the slicer's place
     slices: list[SliceSummary]
     refused_controls: int
@@ -131,6 +133,7 @@ def summarise(controller: Controller) -> Summary:
         mean_utility=float(accumulator.score_sum.sum() / scores) if scores else None,
         dl_load=dl_load,
         ul_load=ul_load,
+        demand_inferred=MeasurementKind.DEMAND not in controller.node.capabilities.measures,
         guard_share=float(accumulator.guarded_ticks.mean()) / max(accumulator.ticks, 1),
         slices=slices,
         refused_controls=accumulator.refused_controls,

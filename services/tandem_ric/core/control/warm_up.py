@@ -13,11 +13,12 @@ from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.messages import ControlOutcome, Demand, Indication, Scores
 from tandem_ric.core.radio.link import rate_table
 from tandem_ric.core.radio.oracle import Oracle, allocate
+from tandem_ric.core.ratios import Ratios, RrmPolicy
 from tandem_ric.core.signals.agent import SignalAgent
-from tandem_ric.core.signals.registry import MakeLearner
+from tandem_ric.core.signals.registry import LEARNERS, MakeLearner
 from tandem_ric.core.signals.rounds import signal_space
 from tandem_ric.core.sla.statements import Metric, RateLimit, Scope, Sla, Statement
-from tandem_ric.core.slicing.rules import Slicer
+from tandem_ric.core.slicing.rules import PriorityRule, Slicer
 from tandem_ric.core.topology import Direction, NodeInfo, Plmn, SliceId, TrackingArea
 
 # The PLMN for test networks.
@@ -63,7 +64,18 @@ def indication(tick: int) -> Indication:
 
 def warm_up(slicer: Slicer, make_learner: MakeLearner, oracle: Oracle = allocate) -> None:
     """Run the loop without a cell, under a statement of each kind that has kernels of its own."""
-    context, space = NodeContext(Controller(NODE, slicer, oracle)), signal_space(NODE)
+    _run(NodeContext(Controller(NODE, slicer, oracle)), make_learner)
+
+
+def warm_up_ratios() -> None:
+    """Do the same for a node that is controlled by ratios."""
+    none, whole = np.zeros(NODE.shape[1:], dtype=np.int64), np.full(NODE.shape[1:], 100)
+    policy = RrmPolicy(Ratios(none, whole), none, ("", ""), per_cell=True, delay_ms=0)
+    _run(NodeContext(Controller(replace(NODE, rrm_policy=policy), PriorityRule())), LEARNERS["off"])
+
+
+def _run(context: NodeContext, make_learner: MakeLearner) -> None:
+    space = signal_space(NODE)
     agent = SignalAgent(make_learner(space, np.random.default_rng(0)), space)
     first, second = map(Scope, NODE.slice_ids)
     rate = Sla(first, Direction.DOWNLINK, Metric.THROUGHPUT, 100, probability=0.9, window_ms=200)

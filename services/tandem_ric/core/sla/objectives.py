@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
+from tandem_ric.core.ratios import prbs_of
 from tandem_ric.core.sla.statements import Allocation, Metric, RateLimit, Sla, Statement
 from tandem_ric.core.topology import NodeInfo
 
@@ -66,6 +67,7 @@ class Objectives:
         places: Where each statement applies.
         pooled: The statements whose rate is a sum over more than one cell.
         summed: Which SLA entries belong to one of those.
+        min_percent, max_percent: The ratios from which `min_prbs` and `max_prbs` come.
     """
 
     def __init__(self, node: NodeInfo, statements: Iterable[Statement] = ()) -> None:
@@ -82,6 +84,7 @@ class Objectives:
         self.dedicated_prbs = np.zeros(node.shape, dtype=np.int64)
         self.min_prbs = np.zeros(node.shape, dtype=np.int64)
         self.max_prbs = np.repeat(node.prbs[..., None], node.shape[2], axis=2)
+        self.min_percent, self.max_percent = np.zeros_like(self.min_prbs), np.full(node.shape, 100)
         self.scheduler = np.full(node.shape, UNPINNED)
         self.max_slice_kbps = np.full(node.shape, np.inf)
         self.max_ue_kbps = np.full(node.shape, np.inf)
@@ -105,6 +108,15 @@ class Objectives:
                 amended.pooled.discard(statement)
         amended._take(added)
         return amended
+
+    def capped(self, percent: Ints) -> Objectives:
+        """Return a copy whose bounds on PRBs are all within these ratios (C, S)."""
+        capped, prbs = copy.copy(self), prbs_of(percent, self._node.prbs)
+        capped.max_percent = np.minimum(self.max_percent, percent)
+        capped.dedicated_prbs, capped.min_prbs, capped.max_prbs = np.minimum(
+            (self.dedicated_prbs, self.min_prbs, self.max_prbs), prbs
+        )
+        return capped
 
     def _take(self, statements: Iterable[Statement]) -> None:
         for statement in statements:
@@ -166,6 +178,8 @@ class Objectives:
                 self.dedicated_prbs[place] = capacity * statement.dedicated_percent // 100
                 self.min_prbs[place] = capacity * statement.min_percent // 100
                 self.max_prbs[place] = capacity * statement.max_percent // 100
+                self.min_percent[place] = statement.min_percent
+                self.max_percent[place] = statement.max_percent
                 pinned = statement.scheduler
                 self.scheduler[place] = UNPINNED if pinned is None else pinned
 

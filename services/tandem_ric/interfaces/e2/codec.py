@@ -269,7 +269,7 @@ def decode_control(message: pb.Control, node: NodeInfo) -> Control:
     }
     if message.shared_prbs:
         columns["shared_prbs"] = _column(message, "shared_prbs", _INT, node.shape)
-    control = Control(message.tick, **columns)
+    control = Control(message.tick, ratios=None, **columns)
     check_values(control)
     return control
 

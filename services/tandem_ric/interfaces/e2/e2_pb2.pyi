@@ -43,7 +43,7 @@ class Failure(_message.Message):
     def __init__(self, cause: _Optional[str] = ..., detail: _Optional[str] = ...) -> None: ...
 
 class SetupRequest(_message.Message):
-    __slots__ = ("version", "node_id", "dialled_at_us", "mcc", "mnc", "tac", "rat", "cells", "slices", "kbps_per_prb", "tick_ms", "round_ticks", "signal_levels", "capabilities")
+    __slots__ = ("version", "node_id", "dialled_at_us", "mcc", "mnc", "tac", "rat", "cells", "slices", "kbps_per_prb", "tick_ms", "round_ticks", "signal_levels", "capabilities", "rrm_policy")
     VERSION_FIELD_NUMBER: _ClassVar[int]
     NODE_ID_FIELD_NUMBER: _ClassVar[int]
     DIALLED_AT_US_FIELD_NUMBER: _ClassVar[int]
@@ -58,6 +58,7 @@ class SetupRequest(_message.Message):
     ROUND_TICKS_FIELD_NUMBER: _ClassVar[int]
     SIGNAL_LEVELS_FIELD_NUMBER: _ClassVar[int]
     CAPABILITIES_FIELD_NUMBER: _ClassVar[int]
+    RRM_POLICY_FIELD_NUMBER: _ClassVar[int]
     version: int
     node_id: str
     dialled_at_us: int
@@ -72,7 +73,24 @@ class SetupRequest(_message.Message):
     round_ticks: int
     signal_levels: int
     capabilities: Capabilities
-    def __init__(self, version: _Optional[int] = ..., node_id: _Optional[str] = ..., dialled_at_us: _Optional[int] = ..., mcc: _Optional[str] = ..., mnc: _Optional[str] = ..., tac: _Optional[str] = ..., rat: _Optional[str] = ..., cells: _Optional[_Iterable[_Union[Cell, _Mapping]]] = ..., slices: _Optional[_Iterable[_Union[Slice, _Mapping]]] = ..., kbps_per_prb: _Optional[_Iterable[float]] = ..., tick_ms: _Optional[int] = ..., round_ticks: _Optional[int] = ..., signal_levels: _Optional[int] = ..., capabilities: _Optional[_Union[Capabilities, _Mapping]] = ...) -> None: ...
+    rrm_policy: RrmPolicy
+    def __init__(self, version: _Optional[int] = ..., node_id: _Optional[str] = ..., dialled_at_us: _Optional[int] = ..., mcc: _Optional[str] = ..., mnc: _Optional[str] = ..., tac: _Optional[str] = ..., rat: _Optional[str] = ..., cells: _Optional[_Iterable[_Union[Cell, _Mapping]]] = ..., slices: _Optional[_Iterable[_Union[Slice, _Mapping]]] = ..., kbps_per_prb: _Optional[_Iterable[float]] = ..., tick_ms: _Optional[int] = ..., round_ticks: _Optional[int] = ..., signal_levels: _Optional[int] = ..., capabilities: _Optional[_Union[Capabilities, _Mapping]] = ..., rrm_policy: _Optional[_Union[RrmPolicy, _Mapping]] = ...) -> None: ...
+
+class RrmPolicy(_message.Message):
+    __slots__ = ("dedicated", "minimum", "maximum", "locked", "per_cell", "delay_ms")
+    DEDICATED_FIELD_NUMBER: _ClassVar[int]
+    MINIMUM_FIELD_NUMBER: _ClassVar[int]
+    MAXIMUM_FIELD_NUMBER: _ClassVar[int]
+    LOCKED_FIELD_NUMBER: _ClassVar[int]
+    PER_CELL_FIELD_NUMBER: _ClassVar[int]
+    DELAY_MS_FIELD_NUMBER: _ClassVar[int]
+    dedicated: _containers.RepeatedScalarFieldContainer[int]
+    minimum: _containers.RepeatedScalarFieldContainer[int]
+    maximum: _containers.RepeatedScalarFieldContainer[int]
+    locked: _containers.RepeatedScalarFieldContainer[str]
+    per_cell: bool
+    delay_ms: float
+    def __init__(self, dedicated: _Optional[_Iterable[int]] = ..., minimum: _Optional[_Iterable[int]] = ..., maximum: _Optional[_Iterable[int]] = ..., locked: _Optional[_Iterable[str]] = ..., per_cell: _Optional[bool] = ..., delay_ms: _Optional[float] = ...) -> None: ...
 
 class Capabilities(_message.Message):
     __slots__ = ("measures", "controls", "control_period_ticks")

@@ -17,6 +17,7 @@ from tandem_ric.core.capabilities import (
 )
 from tandem_ric.core.messages import Cause, RefusalError
 from tandem_ric.core.radio.link import MAX_CQI
+from tandem_ric.core.ratios import Ratios, RrmPolicy
 from tandem_ric.core.topology import NodeInfo, Plmn, SliceId, TrackingArea
 from tandem_ric.interfaces.e2 import e2_pb2 as pb
 
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
 
 VERSION = 1
 _HEX6 = "[0-9A-Fa-f]{6}"
+_MAX_REASON_LENGTH = 500  # a design limit, since it is shown in policies' statuses
 
 
 def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
@@ -49,6 +51,42 @@ def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
         round_ticks=node.round_ticks,
         signal_levels=node.num_levels,
         capabilities=pb.Capabilities(**node.capabilities.to_json()),
+        rrm_policy=_encode_rrm_policy(node.rrm_policy) if node.rrm_policy else None,
+    )
+
+
+def _encode_rrm_policy(policy: RrmPolicy) -> pb.RrmPolicy:
+    return pb.RrmPolicy(
+        dedicated=policy.dedicated.ravel().tolist(),
+        minimum=policy.configured.minimum.ravel().tolist(),
+        maximum=policy.configured.maximum.ravel().tolist(),
+        locked=policy.locked,
+        per_cell=policy.per_cell,
+        delay_ms=policy.delay_ms,
+    )
+
+
+def _is_valid_rrm_policy(policy: pb.RrmPolicy, num_cells: int, num_slices: int) -> bool:
+    ratios = policy.dedicated, policy.minimum, policy.maximum
+    return (
+        all(len(each) == num_cells * num_slices for each in ratios)
+        and all(
+            first <= second <= third <= 100 for first, second, third in zip(*ratios, strict=True)
+        )
+        and len(policy.locked) == num_slices
+        and all(len(why) <= _MAX_REASON_LENGTH for why in policy.locked)
+        and 0 <= policy.delay_ms <= 1000
+    )
+
+
+def _rrm_policy(setup: pb.SetupRequest) -> RrmPolicy | None:
+    if not setup.HasField("rrm_policy"):
+        return None
+    policy = setup.rrm_policy
+    ratios = np.array((policy.dedicated, policy.minimum, policy.maximum), dtype=np.int64)
+    dedicated, minimum, maximum = ratios.reshape(3, len(setup.cells), -1)
+    return RrmPolicy(
+        Ratios(minimum, maximum), dedicated, tuple(policy.locked), policy.per_cell, policy.delay_ms
     )
 
 
@@ -72,7 +110,9 @@ def _faults(setup: pb.SetupRequest) -> list[str]:
         ),
         "a slice needs a name of 1 to 64 characters, an sst up to 255 and an sd of 6 hex digits "
         "or none": all(
-            0 < len(s.name) <= 64 and s.sst <= 255 and re.fullmatch(f"({_HEX6})?", s.sd)
+            0 < len(s.name) <= 64
+            and (s.sst <= 255 or (s.sst == topology.NO_SST and s == slices[-1]))
+            and re.fullmatch(f"({_HEX6})?", s.sd)
             for s in slices
         ),
         "slices must differ in name and in (sst, sd)": len(slices)
@@ -97,6 +137,11 @@ def _faults(setup: pb.SetupRequest) -> list[str]:
         ),
         f"control_period_ticks must be at most {MAX_CONTROL_PERIOD_TICKS}": (
             declared.control_period_ticks <= MAX_CONTROL_PERIOD_TICKS
+        ),
+        "rrm_policy needs dedicated ≤ minimum ≤ maximum ≤ 100 for each cell and slice, a short "
+        "entry in locked for each slice, and a delay_ms up to 1000": (
+            not setup.HasField("rrm_policy")
+            or _is_valid_rrm_policy(setup.rrm_policy, len(cells), len(slices))
         ),
     }
     return [rule for rule, holds in rules.items() if not holds]
@@ -140,6 +185,7 @@ def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
         round_ticks=setup.round_ticks,
         num_levels=setup.signal_levels,
         capabilities=_capabilities(setup),
+        rrm_policy=_rrm_policy(setup),
     )
 
 

@@ -11,7 +11,10 @@ from tandem_ric.interfaces.sdl.records import FORMAT
 
 # Design limit: an import is held in memory.
 MAX_UNPACKED_BYTES = 8 * 2**30
-_PERSISTENT = (Namespace.POLICIES, Namespace.MODELS, Namespace.LEARNERS)
+_PERSISTENT = (
+    *(Namespace.POLICIES, Namespace.MODELS, Namespace.LEARNERS),
+    *(Namespace.GNB_POLICIES, Namespace.GNB_MODELS),
+)
 # These only describe other keys, and running services write them even to an empty SDL.
 _BOOKKEEPING = ("journal", "cursor/", "scenario/")
 

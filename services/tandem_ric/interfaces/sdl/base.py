@@ -14,6 +14,7 @@ class Namespace(StrEnum):
     Attributes:
         POLICIES: A1 policies, and the journal of their changes.
         MODELS: Published slice models, and their index.
+        GNB_POLICIES, GNB_MODELS: The same for real gNBs; see `for_gnb`.
         LEARNERS: The rApp's learner state, leases and operators' overrides.
         ROSTER: Which xApp replica serves which node. Its keys expire.
         KPIS: Each node's latest KPIs.
@@ -21,6 +22,8 @@ class Namespace(StrEnum):
 
     POLICIES = "tandem_policies"
     MODELS = "tandem_models"
+    GNB_POLICIES = "tandem_gnb_policies"
+    GNB_MODELS = "tandem_gnb_models"
     LEARNERS = "tandem_learners"
     ROSTER = "tandem_roster"
     KPIS = "tandem_kpis"

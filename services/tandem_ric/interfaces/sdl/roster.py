@@ -66,6 +66,7 @@ class Replica(Record):
         evidence: By node.
         pooled: By node, its part in each summed statement, after the key of that statement's
             policy and its place there.
+        for_gnb: Whether it is for real gNBs. Replicas of the other kind have other policies.
     """
 
     a1_url: str | None
@@ -73,6 +74,7 @@ class Replica(Record):
     signal_policies: list[str] = []
     evidence: dict[str, AppliedPolicies] = {}
     pooled: dict[str, list[tuple[str, int, Part]]] = {}
+    for_gnb: bool = False
 
 
 def read_roster(sdl: Sdl, but: str | None = None) -> dict[str, Replica]:

@@ -99,5 +99,6 @@ fields.promise.addEventListener("change", () => {
 /** Point the form at a cell. */
 export function showForm(shownCell) {
   cell = shownCell;
-  offer(fields.slice, cell.slices.map(({ name }, s) => [s, name]));
+  // UEs of no known slice have no SST, so no policy can name them.
+  offer(fields.slice, cell.slices.flatMap(({ name, sst }, s) => (sst === null ? [] : [[s, name]])));
 }

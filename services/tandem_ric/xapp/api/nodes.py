@@ -11,6 +11,9 @@ from tandem_ric.core.messages import Indication, Scores
 from tandem_ric.core.signals.aggregation import RETAINED_ROUNDS
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.applications import DemandReport, ScoreReport, SignalView
+from tandem_ric.interfaces.http.access import requester
+from tandem_ric.interfaces.logs import audit
+from tandem_ric.xapp.api.check import check_node
 from tandem_ric.xapp.api.relay import Relay
 from tandem_ric.xapp.state.replicas import ReplicaView
 from tandem_ric.xapp.state.reports import node_report
@@ -67,6 +70,16 @@ def add_node_routes(app: FastAPI, ric: Ric, replicas: ReplicaView, relay: Relay)
         if node_id in ric.departed and node_id not in ric.inventory.nodes:
             return ric.departed[node_id]
         return summarise((await connected(request, node_id)).controller)
+
+    @router.post("/{node_id}/check")
+    async def check(request: Request, node_id: str) -> dict[str, Any]:
+        """Briefly cap each slice, and say whether its traffic followed. It takes seconds."""
+        if session := ric.sessions.get(node_id):
+            audit.info("%s checks node %s", requester(request), node_id)
+            return await check_node(session)
+        if url := replicas.url_serving(node_id):  # a relayed request would time out
+            raise HTTPException(409, f"another replica serves this node; ask it, at {url}")
+        raise HTTPException(404, "no such node is connected")
 
     @router.get("/{node_id}/ues/{ue_id}/signal")
     async def signal(session: Connected, ue_id: int) -> SignalView:

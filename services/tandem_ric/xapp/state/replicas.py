@@ -11,9 +11,11 @@ class ReplicaView:
 
     Attributes:
         others: Their entries, by name, as they were last read.
+        for_gnb: Whether these are the replicas for real gNBs.
     """
 
-    def __init__(self, ric: Ric, name: str, a1_url: str | None) -> None:
+    def __init__(self, ric: Ric, name: str, a1_url: str | None, for_gnb: bool = False) -> None:
+        self.for_gnb = for_gnb
         self._ric, self.name, self._a1_url = ric, name, a1_url
         self.others: dict[str, Replica] = {}
         self._remote_sessions: dict[str, str] = {}
@@ -37,6 +39,7 @@ class ReplicaView:
             signal_policies=list(ric.signal_policies.by_key),
             evidence=self._own_evidence(),
             pooled={node_id: self._parts_of(node_id) for node_id in ric.sessions},
+            for_gnb=self.for_gnb,
         )
 
     def follow(self, own: Replica, has_policies: bool) -> None:

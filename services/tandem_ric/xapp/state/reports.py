@@ -63,6 +63,7 @@ def node_report(session: Session, enforcer: Enforcer) -> dict[str, Any]:
         accumulator.scheduler,
         slice_columns(accumulator.recent),
     )
+    ratios = session.controller.latest and session.controller.latest.control.ratios
     return {
         **node.identity(),
         "tick": session.context.tick,
@@ -78,6 +79,7 @@ def node_report(session: Session, enforcer: Enforcer) -> dict[str, Any]:
         "score": report.score.tolist() if report else None,
         "guard": guards[accumulator.guard.T].tolist(),
         "schedulers": None if chosen is None else schedulers[chosen.transpose(1, 2, 0)].tolist(),
+        "ratios": ratios and {"min": ratios.minimum.tolist(), "max": ratios.maximum.tolist()},
         "decision_ms": 1000 * session.decision_s,
         "measurements": {
             name: {"unit": unit, "values": values.tolist() if report else None}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from tandem_ric.core.control.commissioning import Commissioning
 from tandem_ric.core.control.context import NodeContext
 from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.sla.statements import Statement
@@ -25,6 +26,7 @@ class Session:
         end_reason: Why the connection is to be closed, once it is.
         notified: The sequence number of the last round report that went into a notification.
         decision_s: How long the last decision took.
+        commissioning: The check that is running, if one is.
         on_tick, on_end: Called after each tick, and when the session ends.
         on_signal: Called when a signal may be due to be sent.
     """
@@ -37,6 +39,7 @@ class Session:
         self.end_reason: str | None = None
         self.notified = 0
         self.decision_s = np.nan
+        self.commissioning: Commissioning | None = None
         self.on_tick: set[Callable[[], None]] = set()
         self.on_end: set[Callable[[], None]] = set()
         self.on_signal: Callable[[], None] = lambda: None

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from tandem_ric.core.control.applicability import why_unsupported
 from tandem_ric.core.control.evidence import PENDING, NotApplied, NotAppliedKind
 from tandem_ric.core.sla.statements import Statement
 from tandem_ric.core.topology import NodeInfo
@@ -45,13 +46,9 @@ def evidence_of(session: Session, names: Names, revision: int) -> AppliedPolicie
 
 
 def unsupported(policy: Policy, node: NodeInfo) -> NotApplied | None:
-    """Name the capabilities for want of which a node gets none of a policy, if there are any."""
-    needs = {need for statement in policy.statements for need in statement.needs}
-    if not (missing := " and ".join(node.capabilities.lacking(needs))):
-        return None
-    return NotApplied(
-        NotAppliedKind.UNSUPPORTED, f"lacks {missing}, so none of this policy is applied there"
-    )
+    """Say why a node gets none of a policy, if it does not."""
+    why = why_unsupported(policy.statements, node)
+    return NotApplied(NotAppliedKind.UNSUPPORTED, why) if why else None
 
 
 def status_for(node_id: str, fault: NotApplied) -> EnforcementStatus:

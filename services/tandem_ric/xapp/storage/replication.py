@@ -47,7 +47,8 @@ class Replication:
     def _exchange(self, own: Replica) -> dict[str, Replica]:
         name = self.view.name
         self._sdl.write(Namespace.ROSTER, {name: own.to_bytes()}, expiry_s={name: LIFETIME_S})
-        return read_roster(self._sdl, but=name)
+        others = read_roster(self._sdl, but=name).items()
+        return {other: entry for other, entry in others if entry.for_gnb == own.for_gnb}
 
     async def publish_kpis(self) -> None:
         reports = {}
