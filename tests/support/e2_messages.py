@@ -29,7 +29,7 @@ LIVE_CONFIG = replace(CONFIG, test_rntis=range(0))
 def altered(pdu, changes):
     """Return a PDU with other values for some IEs."""
     name, ies = decode_pdu(pdu)
-    return encode_pdu(name, {Ie(number): value for number, value in ies.items()} | changes)
+    return encode_pdu(name, {ie: ies[ie] for ie in map(Ie, ies)} | changes)
 
 
 def answer(captured, request, changes=None):

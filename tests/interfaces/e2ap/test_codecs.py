@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pycrate_asn1dir.E2AP import E2AP_PDU_Descriptions
 from pycrate_asn1rt.codecs import ASN1CodecPER
 
 from support import e2_messages as messages
@@ -19,6 +20,7 @@ from tandem_ric.interfaces.e2ap import ccc, kpm, per, procedures
 from tandem_ric.interfaces.e2ap.pdu import MAX_PDU_BYTES, Ie, decode_pdu
 from tandem_ric.interfaces.e2ap.procedures import NodeId, RequestId
 
+E2AP_PDU = E2AP_PDU_Descriptions.E2AP_PDU
 PLMN, NCI = CONFIG.area.plmn, CONFIG.cells[0].nci
 STYLE_5 = kpm.Measurements(["DRB.UEThpDl", "DRB.RlcSduDelayDl", "RRU.PrbUsedDl"], 100)
 
@@ -46,6 +48,13 @@ def damaged(draw, originals):
 @pytest.mark.parametrize("number", range(len(CAPTURES) - 1))
 def test_captures_encode_to_the_same_bytes(number):
     assert messages.altered(CAPTURES[number], {}) == CAPTURES[number]
+
+
+@pytest.mark.parametrize("size", [0, 1, 100, 126, 127, 128, 9000])
+def test_the_frame_is_that_of_pycrate(size):
+    pdu = procedures.control_request(RequestId(2, 65_535), 4095, b"header", bytes(size))
+    assert per.encode(E2AP_PDU, per.decode(E2AP_PDU, pdu)) == pdu
+    assert decode_pdu(pdu).ies[Ie.CONTROL_MESSAGE] == bytes(size)
 
 
 def test_the_setup_request_is_read_and_answered_as_captured():
@@ -132,7 +141,9 @@ def test_the_readers_agree_on_whatever_the_plain_one_accepts(message):
 @given(damaged(CAPTURES))
 def test_a_damaged_pdu_leaves_no_trace_in_pycrate(data):
     with suppress(RefusalError):
-        decode_pdu(data)
+        ies = decode_pdu(data).ies
+        for ie in Ie:
+            ies.get(ie)
     assert ASN1CodecPER._off == []
     for pdu in (messages.SETUP_RESPONSE, messages.STYLE_5_REQUEST, messages.CONTROL_FAILURE):
         assert messages.altered(pdu, {}) == pdu

@@ -75,28 +75,26 @@ class Measurements:
         else that is optional. pycrate spends most of its time on that list, which is only
         compared here.
         """
-        # The choice of format 3, its length in one or two octets, and its extension bit.
-        at = 4 if message[2] & 0x80 else 3
-        length = int.from_bytes(message[2:at]) & 0x7FFF
-        if message[:2] != b"\x40\x00" or at + length != len(message) or message[at]:
+        # The choice of format 3, then its content: an extension bit, and the UEs' count less one.
+        content, end = per.read_with_length(message, 2)
+        if message[:2] != b"\x40\x00" or end != len(message) or content[0]:
             raise ValueError
-        num_ues = int.from_bytes(message[at + 1 : at + 3]) + 1
-        at += 3
+        num_ues, at = int.from_bytes(content[1:3]) + 1, 3
         # Both optional fields are present, and one sample follows with this many values.
         report_start = b"\x60\x00\x00\x00" + bytes([len(self.names)])
         ues = {}
         for _ in range(num_ues):
             # The choice of a gNB-DU's UE, and two bits for the octets of its id, less one.
-            head = message[at] << 8 | message[at + 1]
+            head = content[at] << 8 | content[at + 1]
             id_end = at + 3 + (head >> 7 & 3)
-            if head & ~0x0180 != 0x0800 or not message.startswith(report_start, id_end):
+            if head & ~0x0180 != 0x0800 or not content.startswith(report_start, id_end):
                 raise ValueError
-            values, end = _read_record(message, id_end + len(report_start), len(self.names))
-            if not message.startswith(self._encoded_info, end):
+            values, end = _read_record(content, id_end + len(report_start), len(self.names))
+            if not content.startswith(self._encoded_info, end):
                 raise ValueError
-            ues[int.from_bytes(message[at + 2 : id_end])] = values
+            ues[int.from_bytes(content[at + 2 : id_end])] = values
             at = end + len(self._encoded_info)
-        if at != len(message):
+        if at != len(content):
             raise ValueError
         return ues
 

@@ -1,10 +1,19 @@
-"""An E2AP PDU as a message's name and its IEs, by the definitions that pycrate ships."""
+"""An E2AP PDU as a message's name and its IEs, by the definitions that pycrate ships.
 
-from collections.abc import Iterable, Mapping
+Every PDU has the same frame, which PER aligns to whole octets:
+
+    kind, procedure code, criticality, length, 0, count (2 octets), and for each IE:
+    id (2 octets), criticality, length, value
+
+The frame is read and written here, and pycrate codes each value. A value is decoded only when it is
+looked up. That keeps reports and controls quick, and lets a node be refused by its id alone.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
 from enum import IntEnum
-from typing import Any, NamedTuple, NoReturn, Self
+from typing import Any, NamedTuple, Self
 
-from pycrate_asn1dir.E2AP import E2AP_PDU_Descriptions
+from pycrate_asn1dir.E2AP import E2AP_IEs, E2AP_PDU_Contents, E2AP_PDU_Descriptions
 
 from tandem_ric.core.messages import Cause, RefusalError
 from tandem_ric.interfaces.e2ap import per
@@ -13,18 +22,18 @@ from tandem_ric.interfaces.e2ap import per
 # not fragment, and OCUDU sends at most 9,100 bytes.
 MAX_PDU_BYTES = 16_383
 
-_PDU = E2AP_PDU_Descriptions.E2AP_PDU
-# By a message's name: its alternative of E2AP-PDU, its procedure's code, and the criticality.
-_HEADERS = {
-    procedure[field]._typeref.called[1]: (
-        field[0].lower() + field[1:],
-        procedure["procedureCode"],
-        procedure["criticality"],
+_CRITICALITIES = {"reject": 0x00, "ignore": 0x40}
+_KINDS = {"InitiatingMessage": 0x00, "SuccessfulOutcome": 0x20, "UnsuccessfulOutcome": 0x40}
+# The first three octets of each message, by its name.
+_HEADERS: dict[str, bytes] = {
+    procedure[field]._typeref.called[1]: bytes(
+        [kind, procedure["procedureCode"], _CRITICALITIES[procedure["criticality"]]]
     )
     for procedure in E2AP_PDU_Descriptions.E2AP_ELEMENTARY_PROCEDURES.get_val().root
-    for field in ("InitiatingMessage", "SuccessfulOutcome", "UnsuccessfulOutcome")
+    for field, kind in _KINDS.items()
     if field in procedure
 }
+_NAMES = {header[:2]: name for name, header in _HEADERS.items()}
 
 
 class Ie(IntEnum):
@@ -32,10 +41,13 @@ class Ie(IntEnum):
 
     type_name: str
     criticality: str
+    asn_type: per.AsnType
 
     def __new__(cls, number: int, type_name: str = "", criticality: str = "reject") -> Self:
         ie = int.__new__(cls, number)
         ie._value_, ie.type_name, ie.criticality = number, type_name, criticality
+        name = type_name.replace("-", "_")
+        ie.asn_type = getattr(E2AP_IEs if hasattr(E2AP_IEs, name) else E2AP_PDU_Contents, name)
         return ie
 
     CAUSE = 1, "Cause", "ignore"
@@ -76,11 +88,26 @@ class Ie(IntEnum):
     COMPONENT_REMOVED_ACK_ITEM = 57, "E2nodeComponentConfigRemovalAck-Item"
 
 
-class Ies(dict[int, Any]):
-    """IEs by id, in pycrate's notation. Looking up an absent one raises `RefusalError`."""
+class Ies:
+    """A message's IEs. Looking up one that is absent or damaged raises `RefusalError`."""
 
-    def __missing__(self, ie: Ie) -> NoReturn:
-        raise RefusalError(Cause.SEMANTIC_ERROR, f"an E2AP message lacks its {ie.type_name}")
+    def __init__(self, encoded: dict[int, bytes]) -> None:
+        self._encoded = encoded
+
+    def __contains__(self, ie: Ie) -> bool:
+        return ie in self._encoded
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(self._encoded)
+
+    def __getitem__(self, ie: Ie) -> Any:
+        """Return the value in pycrate's notation."""
+        if ie not in self._encoded:
+            raise RefusalError(Cause.SEMANTIC_ERROR, f"an E2AP message lacks its {ie.type_name}")
+        return per.decode(ie.asn_type, self._encoded[ie])
+
+    def get(self, ie: Ie, default: Any = None) -> Any:
+        return self[ie] if ie in self._encoded else default
 
 
 class Pdu(NamedTuple):
@@ -91,38 +118,40 @@ class Pdu(NamedTuple):
 
 
 def encode_pdu(name: str, ies: Mapping[Ie, Any]) -> bytes:
-    kind, code, criticality = _HEADERS[name]
-    message = (name, {"protocolIEs": [_field(ie, value) for ie, value in ies.items()]})
-    header = {"procedureCode": code, "criticality": criticality}
-    return per.encode(_PDU, (kind, {**header, "value": message}))
+    """Encode a message with values in pycrate's notation, or raise `ValueError`."""
+    message = b"\0" + len(ies).to_bytes(2)
+    for ie, value in ies.items():
+        message += ie.to_bytes(2) + _CRITICALITIES[ie.criticality].to_bytes()
+        message += per.with_length(per.encode(ie.asn_type, value))
+    return _HEADERS[name] + per.with_length(message)
 
 
 def decode_pdu(data: bytes) -> Pdu:
-    """Decode any PDU, or raise `RefusalError`."""
+    """Read the frame of any PDU, or raise `RefusalError`."""
     if len(data) > MAX_PDU_BYTES:
         detail = f"an E2AP message is longer than the limit of {MAX_PDU_BYTES} bytes"
         raise RefusalError(Cause.RESOURCE_LIMIT, detail)
-    _, body = per.decode(_PDU, data)
-    if not isinstance(body, dict) or body["value"][0] not in _HEADERS:
-        raise RefusalError(Cause.TRANSFER_SYNTAX_ERROR, "a PDU is of no E2AP procedure")
-    name, message = body["value"]
-    return Pdu(name, Ies(_known(message["protocolIEs"])))
+    try:
+        name, encoded = _NAMES[data[:2]], {}
+        message, end = per.read_with_length(data, 3)
+        at = 3
+        for _ in range(int.from_bytes(message[1:3])):
+            number = int.from_bytes(message[at : at + 2])
+            encoded[number], at = per.read_with_length(message, at + 3)
+        if (end, at, message[0]) != (len(data), len(message), 0):
+            raise ValueError
+    except LookupError, ValueError:
+        detail = f"{len(data)} bytes are not a valid E2AP PDU"
+        raise RefusalError(Cause.TRANSFER_SYNTAX_ERROR, detail) from None
+    return Pdu(name, Ies(encoded))
 
 
 def list_of(ie: Ie, items: Iterable[Any]) -> list[Any]:
     """Return an IE list, in which E2AP wraps each item as an IE of its own."""
-    return [_field(ie, item) for item in items]
+    field = {"id": int(ie), "criticality": ie.criticality}
+    return [{**field, "value": (ie.type_name, item)} for item in items]
 
 
 def items_of(ie: Ie, fields: list[Any]) -> list[Any]:
-    """Return the items of an IE list."""
-    return [value for number, value in _known(fields) if number == ie]
-
-
-def _field(ie: Ie, value: Any) -> dict[str, Any]:
-    return {"id": int(ie), "criticality": ie.criticality, "value": (ie.type_name, value)}
-
-
-def _known(fields: list[Any]) -> Iterable[tuple[int, Any]]:
-    # pycrate leaves an IE that does not belong where it stands as bytes, and names its type so.
-    return ((f["id"], f["value"][1]) for f in fields if not f["value"][0].startswith("_unk_"))
+    """Return the items of an IE list. pycrate gives another type to one that does not belong."""
+    return [field["value"][1] for field in fields if field["value"][0] == ie.type_name]

@@ -43,6 +43,24 @@ def decode(asn_type: AsnType, data: bytes) -> Any:
             raise RefusalError(Cause.TRANSFER_SYNTAX_ERROR, detail) from error
 
 
+def with_length(octets: bytes) -> bytes:
+    """Prefix a length determinant (X.691, 11.9), or raise `ValueError` if it needs fragments."""
+    if len(octets) >= 0x4000:
+        raise ValueError(f"{len(octets)} bytes are too many")
+    return (
+        len(octets).to_bytes() if len(octets) < 0x80 else (0x8000 | len(octets)).to_bytes(2)
+    ) + octets
+
+
+def read_with_length(data: bytes, at: int) -> tuple[bytes, int]:
+    """Undo `with_length` from octet `at`, and return also where it ends. May raise `IndexError`."""
+    start = at + (2 if data[at] & 0x80 else 1)
+    end = start + (int.from_bytes(data[at:start]) & 0x7FFF)
+    if end > len(data):
+        raise IndexError
+    return data[start:end], end
+
+
 def compile_module(text: str, name: str) -> Any:
     """Compile the ASN.1 module with this name into a class that has its types as attributes."""
     with _lock:

@@ -67,7 +67,8 @@ def changed_function_ids(update: Ies) -> set[int]:
 
 
 def request_id(ies: Ies) -> RequestId:
-    return RequestId(ies[Ie.REQUEST_ID]["ricRequestorID"], ies[Ie.REQUEST_ID]["ricInstanceID"])
+    number = ies[Ie.REQUEST_ID]
+    return RequestId(number["ricRequestorID"], number["ricInstanceID"])
 
 
 def cause_text(ies: Ies) -> str:

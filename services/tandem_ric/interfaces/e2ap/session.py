@@ -11,7 +11,6 @@ from tandem_ric.interfaces.ocudu.messages import Report
 
 _REQUESTOR = 1  # any number but that of controls
 _MAX_INSTANCE = 65_535  # E2AP's largest RIC Instance ID
-_SETUP_REQUEST_START = b"\x00\x01"  # in PER, an initiating message and procedure code 1
 
 
 class RicSession:
@@ -44,9 +43,9 @@ class RicSession:
 
     def set_up(self, data: bytes) -> None:
         """Answer the node's first PDU. Raises `RefusalError` unless it is the configured gNB's."""
-        if not data.startswith(_SETUP_REQUEST_START):  # saves decoding what a stranger sends
-            raise RefusalError(Cause.WRONG_STATE, "its first message is no E2 Setup Request")
-        setup = decode_pdu(data).ies
+        name, setup = decode_pdu(data)
+        if name != "E2setupRequest":
+            raise RefusalError(Cause.WRONG_STATE, f"it sent {name} before E2 Setup")
         try:
             self._check_node(procedures.node_id(setup))
             if (kpm_id := procedures.function_id(setup, kpm.OID)) is None:
