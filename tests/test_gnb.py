@@ -13,7 +13,7 @@ from support.du_model import SIGNALLING, A, DuModel
 from support.e2_stand_in import E2StandIn
 from support.gnbs import DU_YML, NODE_ID, on_slice
 from support.nodes import RemoteCells, connected
-from support.ocudu import Du
+from support.ocudu import PROGRAM, Du, has_sctp
 from support.policies import allocation, path, put, status, tail_sla
 from support.services import A1, Process, Site, command, eventually, free_ports, tandem
 from support.ws_stand_in import REPORT, WsStandIn
@@ -40,10 +40,10 @@ def gnb(request, tmp_path):
     protocol, _, is_real = request.param.partition(" ")
     if not is_real:
         return stand_in(protocol)
-    e2_port = free_ports() if protocol == "sctp" else None
-    du = Du(tmp_path, e2_port)
-    flags = "--gnb", f"{protocol}://127.0.0.1:{e2_port or du.port}", "--gnb-config", DU_YML
-    return SimpleNamespace(peer=du, model=du, flags=flags, settings={})
+    if not PROGRAM or (protocol == "sctp" and not has_sctp()):  # even in CI
+        pytest.skip("it needs OCUDU's odu in TANDEM_TEST_OCUDU, and for E2 a kernel with SCTP")
+    du = Du(tmp_path, protocol)
+    return SimpleNamespace(peer=du, model=du, flags=du.flags, settings={})
 
 
 @pytest.fixture
@@ -199,7 +199,7 @@ def test_what_emulated_runs_stored_does_not_reach_a_gnb_nor_the_other_way(site):
         assert gnb.model.ratios[SIGNALLING] == (0, 100)
         listed = [each.json(f"{A1}/{ALLOCATION}/policies") for each in (emulated, xapp)]
         assert listed == [["emulated"], ["real"]]
-        assert [len(each.json("/v1/models")["models"]) for each in (emulated, xapp)] == [1, 0]
+        assert [len(each.json("/v1/models")["models"]) for each in (emulated, xapp)] == [2, 1]
         assert emulated.json("/v1/nodes") == []
         with pytest.raises(InputError, match="real gNB"), connected(xapp, RemoteCells(node_info())):
             pass

@@ -4,14 +4,16 @@ import asyncio
 import json
 import os
 import socket
+from contextlib import aclosing
 from statistics import fmean
 
 import aiohttp
-import pytest
 import yaml
 
 from support.services import Process, eventually, free_ports
 from support.ws_stand_in import CAPTURES
+
+PROGRAM = os.environ.get("TANDEM_TEST_OCUDU")
 
 
 def has_sctp():
@@ -22,33 +24,40 @@ def has_sctp():
     return True
 
 
-async def _rates(url, num_reports):
+async def _reports(url):
+    """Yield each report's downlink Mbit/s by UE."""
     async with aiohttp.ClientSession() as client, client.ws_connect(url) as connection:
         await connection.send_json({"cmd": "metrics_subscribe"})
-        rates = []
-        while len(rates) < num_reports:
+        while True:
             for cell in json.loads(await connection.receive_str(timeout=30)).get("cells", ()):
-                rates.append(sum(ue["dl_brate"] for ue in cell.get("ue_list", ())) / 1e6)
-        return rates
+                yield {ue["rnti"]: ue["dl_brate"] / 1e6 for ue in cell.get("ue_list", ())}
 
 
 class Du(Process):
-    """du.yml's DU on free ports, which runs while it is entered, and can be entered again."""
+    """du.yml's DU on free ports, which runs while it is entered, and can be entered again.
 
-    def __init__(self, folder, e2_port=None):
-        if not (program := os.environ.get("TANDEM_TEST_OCUDU")):
-            pytest.skip("TANDEM_TEST_OCUDU does not name OCUDU's odu")  # even in CI
-        if e2_port and not has_sctp():
-            pytest.skip("this kernel has no SCTP")
-        self.port = free_ports(3)
+    Attributes:
+        flags: Those that connect Tandem to it.
+    """
+
+    def __init__(self, folder, protocol, period_ms=100, **log):
+        self.port = free_ports(4)
         own = {
             "remote_control": {"port": self.port},
             "f1u": {"bind_port": self.port + 1, "peer_port": self.port + 2},
-            "log": {"filename": str(folder / "du.log")},
-        } | ({"e2": {"port": e2_port}} if e2_port else {})
-        (folder / "ports.yml").write_text(yaml.safe_dump(own))
-        files = CAPTURES / "du.yml", *[CAPTURES / "e2.yml"] * bool(e2_port), folder / "ports.yml"
-        super().__init__([program, *(f"--config={file}" for file in files)], folder / "du.out")
+            "metrics": {"periodicity": {"du_report_period": period_ms}},
+            "log": {"filename": str(folder / "du.log"), **log},
+        }
+        settings = yaml.safe_load((CAPTURES / "du.yml").read_text())
+        if protocol == "sctp":
+            settings |= yaml.safe_load((CAPTURES / "e2.yml").read_text())
+            own["e2"] = {"port": self.port + 3}
+        self.config = folder / f"du-{self.port}.yml"
+        merged = {name: section | own.get(name, {}) for name, section in settings.items()}
+        self.config.write_text(yaml.safe_dump(merged))
+        self.url = f"{protocol}://127.0.0.1:{self.port + 3 * (protocol == 'sctp')}"
+        self.flags = "--gnb", self.url, "--gnb-config", self.config
+        super().__init__([PROGRAM, "-c", self.config], folder / "du.out")
 
     def __enter__(self):
         def listens():
@@ -65,6 +74,17 @@ class Du(Process):
         self.kill()
         assert is_alive, f"the DU died: {self.log.read_text()}"
 
-    def dl_mbps(self):
-        """Return the cell's downlink over the next second, as the DU itself reports it."""
-        return fmean(asyncio.run(_rates(f"ws://127.0.0.1:{self.port}", 10)))
+    def watch(self, is_enough):
+        """Return the DU's own reports from now on, once `is_enough` is true of them."""
+
+        async def collect():
+            reports = []
+            async with aclosing(_reports(f"ws://127.0.0.1:{self.port}")) as stream:
+                while not (reports and is_enough(reports)):
+                    reports.append(await anext(stream))
+            return reports
+
+        return asyncio.run(collect())
+
+    def dl_mbps(self, num_reports=10):
+        return fmean(sum(r.values()) for r in self.watch(lambda seen: len(seen) == num_reports))
