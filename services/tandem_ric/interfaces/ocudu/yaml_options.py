@@ -22,7 +22,7 @@ _MAX_NODES = 100_000
 _MAX_SHOWN = 40
 
 _NULL_TAG, _MERGE_TAG = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
-# Blanks that do not indent a value. OCUDU's YAML parser allows tabs there, and PyYAML does not.
+# Blanks that indent no value. A tab there is valid YAML, but PyYAML refuses it.
 _SEPARATION = re.compile(r"(?<=\S)[ \t]+|^[ \t]+(?=#|\r?$)", re.MULTILINE)
 # CLI11's words for a Boolean. It also takes an integer, which is true if it is positive.
 _TRUE_WORDS = ("true", "on", "yes", "enable", "t", "y", "+")
@@ -141,7 +141,7 @@ class Section:
         for mapping in (self.section(parent) if parent else self)._mappings:
             for key_node, node in mapping.node.value:
                 entry = mapping.child(str(key_node.value)[:_MAX_SHOWN], node)
-                # To pass over these two as unknown keys would put defaults in place of values.
+                # Within a list OCUDU passes over these two, so it does not do what the file says.
                 if key_node.tag == _MERGE_TAG:
                     raise entry.error("OCUDU does not merge mappings; write the keys out")
                 if key_node.value == name:
