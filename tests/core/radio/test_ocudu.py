@@ -1,6 +1,6 @@
 """The `ocudu` node profile, against what was measured on OCUDU 26.04's DU.
 
-The DU had its dummy radio, a 10 MHz FDD cell at 15 kHz, and four test UEs at CQI 15.
+The DU had its dummy radio, a 10 MHz FDD cell at 15 kHz, and test UEs at CQI 15.
 """
 
 from dataclasses import replace
@@ -51,6 +51,16 @@ DU_BY_PAIR = [
     ((0, 100), (0, 100), 5, (5.1, 40.4)),
     ((0, 15), (0, 100), 5, (5.3, 40.4)),
 ]
+# Backlogged slices with no max: each one's UEs, its min, and the DU's downlink.
+DU_BY_MINS = [
+    ((1, 3), (0, 0), (21.6, 23.7)),
+    ((1, 3), (70, 0), (32.7, 13.1)),
+    ((1, 3), (0, 70), (12.5, 33.4)),
+    ((1, 3), (90, 20), (34.6, 10.8)),
+    ((1, 1, 1), (0, 0, 0), (15.1, 15.1, 15.2)),
+    ((1, 1, 1), (50, 0, 0), (23.7, 11.9, 9.8)),
+    ((1, 1, 1), (90, 60, 0), (23.7, 21.8, 0)),
+]
 
 
 class Du:
@@ -95,6 +105,25 @@ def test_two_slices_get_the_dus_shares(first, second, offered_mbps, du_mbps, tic
     du.send(first, second)
 
     assert du.shares(20)[0] == pytest.approx(100 * np.divide(du_mbps, DU_BY_MAX[100][0]), abs=5)
+
+
+@pytest.mark.parametrize(("ues", "minima", "du_mbps"), DU_BY_MINS)
+def test_unequal_slices_and_mins_over_100_get_the_dus_shares(ues, minima, du_mbps):
+    du = Du(ues)
+    du.send(*((minimum, 100) for minimum in minima))
+
+    assert du.shares(5)[0] == pytest.approx(100 * np.divide(du_mbps, DU_BY_MAX[100][0]), abs=5)
+
+
+@pytest.mark.parametrize(("old", "new", "du_mbps"), [(100, 25, 19.2), (25, 100, 38.4)])
+def test_a_100_ms_report_mixes_the_old_and_new_rates_as_the_dus_does(old, new, du_mbps):
+    du = Du([4])
+    du.send((0, old))
+    du.shares(3)
+
+    du.send((0, new))
+
+    assert du.shares()[0, 0] == pytest.approx(100 * du_mbps / DU_BY_MAX[100][0], abs=5)
 
 
 @pytest.mark.parametrize(("old", "new"), [(100, 25), (25, 100), (50, 0)])
