@@ -38,12 +38,14 @@ class E2StandIn:
         controls: Each applied control, as a list of (nci, sst, sd, minimum, maximum).
         setups: How many E2 Setups have succeeded.
         subscriptions: The live ones: each request's IEs, its actions, and its period in ms.
+        is_rlc_reporting: While this is False, each UE's last DRB values are repeated.
         is_answering: While this is False, controls are applied but get no answer.
     """
 
     def __init__(self, model, port, setup=messages.SETUP_REQUEST, ncis=None, redial_s=0.05):
         self.controls, self.setups, self.subscriptions = [], 0, {}
-        self.is_answering = True
+        self.is_answering = self.is_rlc_reporting = True
+        self._periods, self._values = 0, {}
         self._model, self._port, self._setup, self._redial_s = model, port, setup, redial_s
         self._ncis = ncis or [cell.nci for cell in messages.CONFIG.cells]
         offer = decode_pdu(setup).ies
@@ -120,7 +122,13 @@ class E2StandIn:
     def _report(self):
         if not self.subscriptions:
             return
-        ues = list(self._model.ues())
+        self._periods += 1
+        ues = {ue.f1ap_id: _measure(ue, self._periods) for ue in self._model.ues()}
+        if not self.is_rlc_reporting:
+            for number, values in ues.items():
+                last = self._values.get(number, {})
+                values |= {name: last[name] for name in last if name.startswith("DRB.")}
+        self._values = ues
         for request, actions, _ in self.subscriptions.values():
             for number, action in actions.items():
                 if message := _indication_message(action, ues):
@@ -176,33 +184,35 @@ def _policies(request):
 
 def _indication_message(action, ues):
     """Return what the DU would send for an action, which is nothing if it has no UE to report."""
-    names, with_bearer = messages.names_of(action), [ue for ue in ues if ue.has_bearer]
+    names = messages.names_of(action)
+    with_bearer = [number for number, values in ues.items() if "DRB.UEThpDl" in values]
     if action["ricStyleType"] == 1:
-        totals = [sum(_measure(ue, name) or 0 for ue in ues) for name in names]
+        totals = [sum(values.get(name) or 0 for values in ues.values()) for name in names]
         return messages.node_message(action, totals)
     if action["ricStyleType"] == 4:
-        reported = with_bearer
+        records = {number: [] for number in with_bearer}
     else:
         asked = [ue["ueId"][1]["gnbCuUeF1apId"] for ue in action["formats"][1]["matchingUeIdList"]]
-        reported = [ue for ue in ues if ue.f1ap_id in asked]
-    records = {ue.f1ap_id: [] for ue in reported}
-    for ue in reported:
+        records = {number: [] for number in asked if number in ues}
+    for number, record in records.items():
         for name in names:
             if with_bearer or name.startswith("RRU."):
-                records[ue.f1ap_id].append(_measure(ue, name))
-            elif records[ue.f1ap_id]:  # the DU copies the previous value
-                records[ue.f1ap_id].append(records[ue.f1ap_id][-1])
+                record.append(ues[number].get(name))
+            elif record:  # the DU copies the previous value
+                record.append(record[-1])
             else:
                 return None
     return messages.ue_message(action, records) if records else None
 
 
-def _measure(ue, name):
-    if name in ("RRU.PrbUsedDl", "RRU.PrbUsedUl"):
-        kbps = ue.dl_kbps if name.endswith("Dl") else ue.ul_kbps
-        return int(ue.prbs) if kbps else 0
-    if not ue.has_bearer:
-        return None
-    if name == "DRB.RlcSduDelayDl":
-        return (LONG_DELAY if ue.is_backlogged else SHORT_DELAY) if ue.dl_kbps else None
-    return float(int({"DRB.UEThpDl": ue.dl_kbps, "DRB.UEThpUl": ue.ul_kbps}[name]))
+def _measure(ue, period):
+    values = {
+        "RRU.PrbUsedDl": int(ue.prbs) if ue.dl_kbps else 0,
+        "RRU.PrbUsedUl": int(ue.prbs) if ue.ul_kbps else 0,
+    }
+    if ue.has_bearer:
+        delay = (LONG_DELAY if ue.is_backlogged else SHORT_DELAY) + period % 3 / 8  # real ones vary
+        values["DRB.RlcSduDelayDl"] = delay if ue.dl_kbps else None
+        values["DRB.UEThpDl"] = float(int(ue.dl_kbps))
+        values["DRB.UEThpUl"] = float(int(ue.ul_kbps))
+    return values

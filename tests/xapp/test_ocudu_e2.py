@@ -133,6 +133,20 @@ async def test_reports_go_on_as_ues_come_and_go():
 
 
 @on_uvloop
+async def test_rates_that_the_du_only_repeats_are_unknown_and_explained_once(caplog):
+    async with subscribed(Cell(has_bearer=True)) as (connection, du):
+        for _ in range(10):
+            assert (await connection.receive()).ues[0].served_kbps[0] == 11_025
+        du.is_rlc_reporting = False
+        while not caplog.messages:
+            await connection.receive()
+        ue = (await connection.receive()).ues[0]
+    assert all(map(isnan, ue.served_kbps + ue.delay_ms + ue.buffer_kbit + ue.kbps_per_prb))
+    assert ue.used_prbs == (12, 0)
+    assert ["keeps repeating" in line for line in caplog.messages] == [True]
+
+
+@on_uvloop
 async def test_functions_are_found_by_oid():
     setup = messages.setup_request({kpm.OID: 147, ccc.OID: 2})
     async with subscribed(Cell(), setup=setup) as (connection, du):

@@ -74,6 +74,18 @@ def test_no_ue_has_prbs_when_one_shows_that_they_are_misplaced(last_prbs):
     assert [ue.served_kbps[0] for ue in ues] == [9e3] * 2
 
 
+@pytest.mark.parametrize(
+    ("values", "kbps"),
+    [([9e3, 0.0, 25.0, 9, 0], nan), ([0.0, 0.0, None, 9, 0], nan), ([0.0, 0.0, None, 0, 0], 0)],
+    ids=["stale", "stale since it was idle", "idle"],
+)
+def test_only_an_idle_ue_may_keep_the_same_values(values, kbps):
+    collector = ReportCollector(LIVE_CONFIG)
+    served = [period(collector, {0: values})[0].served_kbps[0] for _ in range(6)]
+    assert tuple(served) == same(*[values[0]] * 4, kbps, kbps)
+    assert period(collector, {0: [8e3, 0.0, 25.0, 9, 0]})[0].served_kbps[0] == 8e3
+
+
 def test_a_node_of_several_cells_is_asked_for_no_prbs():
     collector = ReportCollector(replace(CONFIG, cells=CONFIG.cells * 2))
     names = [name for n in collector.actions for name in messages.names_of(action(collector, n))]

@@ -10,6 +10,9 @@ What the DU's values are, by its source and by runs of it:
     RRU.PrbUsedDl, ...Ul       PRBs per slot of that direction over the last scheduler period,
                                rounded down. The two periods are equally long, but not aligned.
 
+The DU repeats a UE's last DRB values until RLC gives it new ones. RLC gives none while the three
+timers of that bearer are over a period apart, which lasts once a busy host has let them slip.
+
 One subscription has up to three actions. The DU goes through them in order in each period, and
 skips one that has no UE:
 
@@ -43,6 +46,8 @@ _MIN_PRBS = 5
 _MAX_CHANGE = 0.1
 # Design choice: an SDU that waits only for a grant leaves within a few slots or one TDD period.
 _SCHEDULING_DELAY_MS = 10.0
+# Design choice: true delays, in steps of 10 µs, are hardly ever the same this many more times.
+_STALE_REPEATS = 4
 # The DU counts a UE that has left in the node's throughput until its next sweep, once a second.
 _DEPARTED_UE_MS = 2000
 
@@ -56,7 +61,11 @@ class Action(IntEnum):
 
 
 class ReportCollector:
-    """Gives the actions to subscribe with, and gathers their indications into reports."""
+    """Gives the actions to subscribe with, and gathers their indications into reports.
+
+    Attributes:
+        stale_ms: The longest that the DU has now been repeating a busy UE's DRB values.
+    """
 
     def __init__(self, config: GnbConfig) -> None:
         self._period_ms = period_ms = config.report_period_ms
@@ -77,6 +86,8 @@ class ReportCollector:
 
         self._ues: dict[int, UeReport] = {}  # of this period
         self._previous: dict[int, UeReport] = {}
+        self._repeats: dict[int, tuple[list[Value], int]] = {}  # each UE's last DRB values
+        self.stale_ms = 0
         self._arrived_at_s: float | None = None
         self._is_settled = False  # whether this period has had its report, or its refusal
         self._periods_unexplained = 0  # in a row, with throughput but no UE
@@ -140,10 +151,21 @@ class ReportCollector:
             type(prbs) is int for values in ues.values() for prbs in values[len(_RLC) :]
         )
         self._periods_unexplained = 0
+        earlier, self._repeats, self.stale_ms = self._repeats, {}, 0
         for f1ap_id, values in ues.items():
             dl_kbps, ul_kbps, delay, *prbs = map(_measured, values)
-            served = (dl_kbps, ul_kbps)
             used = (prbs[0], prbs[1]) if are_prbs_sound else _UNKNOWN
+
+            drb_values = values[: len(_RLC)]
+            last_values, repeats = earlier.get(f1ap_id, ([], 0))
+            is_busy = dl_kbps > 0 or used[0] > 0  # an idle UE's values are rightly the same
+            repeats = repeats + 1 if is_busy and drb_values == last_values else 0
+            self._repeats[f1ap_id] = drb_values, repeats
+            if repeats >= _STALE_REPEATS:
+                dl_kbps = ul_kbps = delay = nan
+                self.stale_ms = max(self.stale_ms, repeats * self._period_ms)
+
+            served = (dl_kbps, ul_kbps)
             self._ues[f1ap_id] = UeReport(
                 UeKey(self._cell, None, f1ap_id, has_bearer=True),
                 served_kbps=served,

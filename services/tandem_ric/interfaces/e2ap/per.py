@@ -5,6 +5,7 @@ them as they are when it raises. Every use of it goes through this module.
 """
 
 import io
+import logging
 import threading
 from typing import Any
 
@@ -19,6 +20,7 @@ AsnType = Any  # a pycrate object, which has no annotations
 
 _lock = threading.Lock()
 ASN1Obj._SILENT = True  # or each unknown extension in a peer's message would be logged
+logging.getLogger("pycrate.asn1c").setLevel(logging.WARNING)  # its compiler logs each step
 
 
 def encode(asn_type: AsnType, value: Any) -> bytes:

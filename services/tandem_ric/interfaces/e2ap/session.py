@@ -41,6 +41,11 @@ class RicSession:
     def is_subscribing(self) -> bool:
         return self._subscription is not None and not self.is_subscribed
 
+    @property
+    def stale_ms(self) -> int:
+        """As `ReportCollector.stale_ms`."""
+        return self._collector.stale_ms if self._collector else 0
+
     def set_up(self, data: bytes) -> None:
         """Answer the node's first PDU. Raises `RefusalError` unless it is the configured gNB's."""
         name, setup = decode_pdu(data)

@@ -28,6 +28,8 @@ MAX_PEERS_IN_SETUP = 16
 _ACCEPT_INTERVAL_S = 0.05
 # Design choice: a refused gNB dials again each second, and the same line is logged only this often.
 _REPEAT_WARNING_S = 60.0
+# Design choice: a DU that only skips a few RLC reports is not worth a line.
+_STALE_WARNING_MS = 2000
 
 
 class E2Connection:
@@ -36,6 +38,7 @@ class E2Connection:
     def __init__(self, connected: socket.socket, config: GnbConfig) -> None:
         self._association = Association(connected, MAX_PDU_BYTES)
         self._session = RicSession(config)
+        self._has_warned_of_stale = False
 
     async def set_up(self) -> None:
         """Carry out E2 Setup, or raise `RefusalError`."""
@@ -72,6 +75,7 @@ class E2Connection:
         controls = self._session.controls
         while (reply := controls.pop_reply(perf_counter())) is None:
             if (report := await self._handle_next(controls.deadline_s)) is not None:
+                self._warn_if_stale()
                 return report
         return reply
 
@@ -93,6 +97,15 @@ class E2Connection:
         timeout_s = None if deadline_s is None else deadline_s - perf_counter()
         message = await self._association.read(timeout_s)
         return None if message is None else self._session.handle(*message)
+
+    def _warn_if_stale(self) -> None:
+        if self._session.stale_ms >= _STALE_WARNING_MS and not self._has_warned_of_stale:
+            self._has_warned_of_stale = True
+            log.warning(
+                "The gNB keeps repeating a UE's throughput and delay, so they count as unknown. "
+                "Its RLC stops reporting when its host is late: raise du_report_period, or use "
+                "ws://."
+            )
 
     def _flush(self) -> None:
         for pdu in self._session.pop_outgoing():
