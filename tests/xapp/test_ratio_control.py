@@ -96,6 +96,22 @@ def test_a_guarantee_raises_only_a_min_and_the_other_slice_gets_the_rest():
     assert {command[3] for command in gnb.model.commands} == {100}
 
 
+@pytest.mark.parametrize(
+    ("guaranteed_kbps", "others_kbps", "least", "most"),
+    [(9_000, 0, 0, 0), (9_000, 50_000, 50, 50), (31_780, 2_000, 0, 0), (31_780, 10_000, 66, 90)],
+)
+def test_a_slice_with_one_busy_ue_gets_no_min_that_would_cap_it(
+    guaranteed_kbps, others_kbps, least, most
+):
+    gnb = with_bearers()
+    for ue, kbps in zip(gnb.model.all_ues, (np.inf, others_kbps, 0, others_kbps), strict=True):
+        ue.offered_kbps = kbps
+    gnb.put(TAIL_SLA, tail_sla(minRateKbps=guaranteed_kbps), A)
+
+    assert least <= gnb.run(41).model.ratios[A][0] <= most
+    assert summarise(gnb.session.controller).slices[0].attained == 1
+
+
 def test_an_ignored_guarantee_is_contradicted():
     gnb = with_bearers()
     gnb.model.ignored, sla = {A}, gnb.put(TAIL_SLA, GUARANTEE, A)

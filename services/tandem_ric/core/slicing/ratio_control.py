@@ -3,13 +3,16 @@
 A claim raises a slice's min ratio, which the node lends out while it is unused. Only a limit lowers
 a max ratio. One ratio binds both directions, so a slice gets the larger of its two claims and the
 lower of its two limits. With no statement, the ratios are the configured ones.
+
+OCUDU schedules a slice's min and its share above that apart, and a UE gets one grant in a slot. So
+a min also caps a slice that has only one busy UE, and such a slice is given none that it can spare.
 """
 
 import numpy as np
 
 from tandem_ric.core.arrays import Floats, Ints, ratio
 from tandem_ric.core.messages import Control
-from tandem_ric.core.ratios import Ratios, RrmPolicy, percent_for, prbs_of
+from tandem_ric.core.ratios import Ratios, RrmPolicy, percent_for, prbs_of, share_among_slices
 from tandem_ric.core.sla.objectives import Objectives
 from tandem_ric.core.slicing.quotas import serve_by_rank
 from tandem_ric.core.slicing.rules import BEST_EFFORT_SCHEDULER, Claims
@@ -19,6 +22,9 @@ from tandem_ric.core.usage import Usage
 # Bounds on the part of a cell that no min ratio takes. Chosen: enough for TCP's acknowledgements
 # and small requests, and not most of a narrow cell with many slices.
 _LEAST_UNRESERVED, _MOST_UNRESERVED = 5, 50
+# A cell has room for a claim if this part of it would do. Chosen below the 95% of its PRBs that a
+# full cell grants.
+_USABLE_SHARE = 0.9
 # Numerical tolerance.
 _ROUNDING = 1e-9
 
@@ -51,6 +57,24 @@ def _ratios_within(limit_kbps: Floats, usage: Usage, per_cell: bool) -> Ints:
     return least
 
 
+def _without_capping(claim_prbs: Floats, usage: Usage, max_prbs: Ints) -> tuple[Floats, Floats]:
+    """Return the claims that need a min ratio, and the mins at which these would cap no slice.
+
+    A slice with fewer than two busy UEs needs none while the other slices leave room for its claim.
+    Otherwise its min should be the share that it would get with none. Shapes are (2, C, S).
+    """
+    indication, capacity = usage.indication, usage.node.prbs.astype(np.float64)
+    may_be_busy = np.isnan(indication.buffer_kbit) & (indication.served_kbps != 0)
+    is_lone = usage.links.members.total(1.0 * (may_be_busy | (indication.buffer_kbit > 0))) < 2
+    whole = capacity[..., None]
+    need = np.where(usage.buffer_kbit > 0, whole, usage.used_prbs())
+    has_room = claim_prbs + need.sum(axis=2, keepdims=True) - need <= _USABLE_SHARE * whole
+    claim_prbs = np.where(is_lone & has_room, 0.0, claim_prbs)
+    need = np.where(claim_prbs > 0, whole, need)
+    share = share_among_slices(capacity, claim_prbs, max_prbs.astype(np.float64), need)
+    return claim_prbs, np.floor(share + _ROUNDING) * (is_lone & (claim_prbs > 0))
+
+
 def _raised(minimum: Ints, asked: Ints, rank: Floats, most: int) -> Ints:
     """Raise min ratios (C, S) towards those `asked`, by rank, until a cell's total `most`."""
     extra = np.maximum(asked - minimum, 0).astype(np.float64)
@@ -61,23 +85,28 @@ def _raised(minimum: Ints, asked: Ints, rank: Floats, most: int) -> Ints:
 
 
 def _settle(policy: RrmPolicy, claims: Claims, usage: Usage, objectives: Objectives) -> Ratios:
-    """Serve configured minimums first, then allocations' minimums, then claims by their rank."""
+    """Serve configured minimums, allocations' minimums, claims by rank, and then lone UEs."""
     node, is_settable = usage.node, policy.is_settable
     maximum = np.minimum(policy.configured.maximum, objectives.max_percent.min(axis=0))
     if objectives.any_limit:
         by_rate = _ratios_within(objectives.max_slice_kbps, usage, policy.per_cell)
         maximum = np.minimum(maximum, by_rate)
-    claimed = percent_for(claims.prbs, node.prbs) * objectives.any_sla
-    rank = np.where(claimed > 0, claims.rank, np.inf).min(axis=0)
-    asks = np.array((objectives.min_percent.max(axis=0), claimed.max(axis=0))) * is_settable
+    claim_prbs = np.clip(
+        claims.prbs, 0, node.prbs[..., None] * objectives.any_sla, dtype=np.float64
+    )
+    claim_prbs, share_prbs = _without_capping(claim_prbs, usage, prbs_of(maximum, node.prbs))
+    rank = np.where(claim_prbs > 0, claims.rank, np.inf).min(axis=0)
+    claimed, shares = percent_for(np.array((claim_prbs, share_prbs)), node.prbs)
+    asks = np.array((objectives.min_percent, claimed, shares)).max(axis=1) * is_settable
     minimum = policy.configured.minimum
     if not policy.per_cell:
         maximum = maximum.min(axis=0, keepdims=True, initial=100, where=is_settable)
         minimum, rank = minimum.max(axis=0, keepdims=True), rank.min(axis=0, keepdims=True)
         asks = asks.max(axis=1, keepdims=True)
     minimum = np.minimum(minimum, maximum)
-    for asked, order in zip(np.minimum(asks, maximum), (np.zeros(rank.shape), rank), strict=True):
-        minimum = _raised(minimum, asked, order, reservable_percent(node))
+    alike, most = np.zeros(rank.shape), reservable_percent(node)
+    for asked, order in zip(np.minimum(asks, maximum), (alike, rank, alike), strict=True):
+        minimum = _raised(minimum, asked, order, most) if asked.any() else minimum
     return Ratios(
         np.where(is_settable, minimum, policy.configured.minimum),
         np.where(is_settable, maximum, policy.configured.maximum),
