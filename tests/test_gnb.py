@@ -56,6 +56,10 @@ def start(site, gnb, *flags):
     return site.xapp(*gnb.flags, *flags, **gnb.settings).start().wait()
 
 
+def explained(xapp, type_id):
+    return xapp.json(path(type_id).replace("/A1-P/v2", "/v1"))
+
+
 def until_rate(gnb, mbps):
     eventually(lambda: gnb.model.dl_mbps() == pytest.approx(mbps, rel=0.05))
 
@@ -115,6 +119,7 @@ def test_a_check_finds_a_slice_whose_cap_is_acknowledged_and_ignored(gnb, site):
 
         assert (done.returncode, "briefly cap traffic" in done.stderr) == (1, True)
         assert "slice 1-000001: DOES NOT FOLLOW" in done.stdout
+        eventually(lambda: "contradict" in explained(xapp, ALLOCATION)["explanation"])
         assert status(xapp, ALLOCATION) == "OTHER_REASON"
 
 
@@ -148,8 +153,7 @@ def test_a_guarantee_holds_for_ues_that_are_named_over_rest(protocol, site):
         assert xapp.http.put(f"{NODE}/ue-slices", json=entries).is_success
         put(xapp, TAIL_SLA, on_slice(tail_sla(minRateKbps=31_780), A))
 
-        explained = path(TAIL_SLA).replace("/A1-P/v2", "/v1")
-        eventually(lambda: xapp.json(explained)["fulfilment"]["state"] == "MET")
+        eventually(lambda: explained(xapp, TAIL_SLA)["fulfilment"]["state"] == "MET")
         eventually(lambda: status(xapp, TAIL_SLA) == "ENFORCED")
 
 
@@ -183,8 +187,7 @@ def test_a_refused_command_is_the_policys_explanation(site):
     with gnb.peer:
         xapp = start(site, gnb)
         put(xapp, ALLOCATION, CAP)
-        explained = path(ALLOCATION).replace("/A1-P/v2", "/v1")
-        eventually(lambda: "procedure failed" in xapp.json(explained)["explanation"])
+        eventually(lambda: "procedure failed" in explained(xapp, ALLOCATION)["explanation"])
 
 
 def test_what_emulated_runs_stored_does_not_reach_a_gnb_nor_the_other_way(site):
@@ -215,7 +218,8 @@ def test_a_second_replica_stands_by_until_the_first_is_gone(site):
         eventually(lambda: status(second, ALLOCATION) == "ENFORCED")
         assert gnb.peer.requests.count(SUBSCRIBE) == 1
 
-        first.terminate()
+        first.process.send_signal(signal.SIGHUP)
+        assert first.process.wait(30) == 0
         eventually(lambda: second.json(NODE))
         until_rate(gnb, 11.9)
 

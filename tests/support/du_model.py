@@ -17,6 +17,7 @@ class Ue:
     slice: tuple
     offered_kbps: float = math.inf
     efficiency: float = 1.0  # its rate per PRB, over that at the top MCS
+    most_prbs: float = math.inf  # what it can be scheduled on, as at the edge of coverage
     prbs: float = 0.0
     dl_kbps: float = 0.0
     ul_kbps: float = 0.0
@@ -31,7 +32,7 @@ class Ue:
 
     @property
     def need_prbs(self):
-        return self.offered_kbps / (KBPS_PER_PRB * self.efficiency)
+        return min(self.offered_kbps / (KBPS_PER_PRB * self.efficiency), self.most_prbs)
 
 
 class DuModel:
@@ -45,6 +46,7 @@ class DuModel:
 
     def __init__(self, bearers=False, period_s=0.1):
         self.period_s, self.ignored, self.commands = period_s, set(), []
+        self.missed_slots = 0
         self.ratios = dict.fromkeys((A, B, SIGNALLING), (0, 100))
         slices = (A, B, A, B) if bearers else (SIGNALLING,) * 4
         self.all_ues = [Ue(0x44 + n, n, own) for n, own in enumerate(slices)]

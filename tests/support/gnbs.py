@@ -44,10 +44,15 @@ def configured(*cells, **changes):
 
 
 class LocalGnb:
-    """Each UE is known to be in its slice, but for those whose RNTIs are in `unassigned`."""
+    """Each UE is known to be in its slice, unless `said` has another for its RNTI, or None.
+
+    `model` is the first cell. Further ones are empty, unless they are put in `other_cells`.
+    """
 
     def __init__(self, model=None, config=CONFIG, protocol="ws", observe=False):
-        self.model, self.ric, self.unassigned = model or DuModel(), LocalRic(slicer="duac"), set()
+        self.model, self.ric = model or DuModel(), LocalRic(slicer="duac")
+        self.said, self.other_cells = {}, []
+        self.keeps = lambda ue: ue  # what is left of each UE's report
         self.ric.swap_model(Model.from_bytes(shipped_model()))
         self.node = describe_gnb(config, protocol, observe)
         self.session, self.commands = self.ric.connect(self.node), RatioCommands(self.node)
@@ -56,15 +61,19 @@ class LocalGnb:
         self._indices = {key: index for index, key in enumerate(keys)}
 
     def run(self, ticks=20):
+        models = self.model, *self.other_cells
         for _ in range(ticks):
-            (ues,) = filter(None, map(self._decoder.decode, metrics_messages(self.model)))
+            (ues,) = filter(None, map(self._decoder.decode, metrics_messages(*models)))
             last = len(self._indices) - 1
             places = [
-                (0, last if ue.rnti in self.unassigned else self._indices[ue.slice])
-                for ue in self.model.all_ues
+                (cell, self._indices.get(self.said.get(ue.rnti, ue.slice), last))
+                for cell, model in enumerate(models)
+                for ue in model.all_ues
             ]
             context = self.session.context
-            control = context.on_indication(indication_of(self._tick, ues, places, self.node))
+            control = context.on_indication(
+                indication_of(self._tick, list(map(self.keeps, ues)), places, self.node)
+            )
             self.send(self.commands.for_control(control, self.ric.now_s))
             while self.commands.outcomes:
                 context.on_outcome(self.commands.outcomes.popleft())
@@ -73,7 +82,11 @@ class LocalGnb:
         return self
 
     def send(self, commands):
-        replies = [answer(self.model, encode_command(command)) for command in commands]
+        replies = [
+            answer(model, encode_command(command))
+            for command in commands
+            for model in (self.model, *self.other_cells)
+        ]
         assert not any("error" in reply for reply in replies), json.dumps(replies)
         if commands:
             self.commands.on_reply(Reply(), self.ric.now_s)

@@ -14,22 +14,25 @@ _MCS = {1.0: 27, 0.26: 7}
 _RATIOS = {"min_prb_policy_ratio": 0, "max_prb_policy_ratio": 100}
 
 
-def metrics_messages(model):
-    """Return one period's messages."""
+def metrics_messages(*models):
+    """Return one period's messages, for a cell for each model."""
     report, messages = json.loads(REPORT), []
-    cell = report["cells"][0]
-    template, cell["ue_list"] = cell["ue_list"][1], []
-    for index, ue in enumerate(model.ues()):
-        rates = {"dl_brate": 1000 * ue.dl_kbps, "ul_brate": 1000 * ue.ul_kbps}
-        blocks = {"dl_nof_ok": 25 * bool(ue.dl_kbps), "ul_nof_ok": 25 * bool(ue.ul_kbps)}
-        mcs = dict.fromkeys(("dl_mcs", "ul_mcs"), _MCS[ue.efficiency])
-        queue = {"dl_bs": template["dl_bs"] if ue.is_backlogged else 700}
-        names = {"ue": index, "rnti": ue.rnti}
-        cell["ue_list"].append(template | names | rates | blocks | mcs | queue)
-        if ue.has_bearer:
-            rlc = json.loads(RLC_REPORT)
-            rlc["rlc_metrics"]["ue_id"] = index
-            messages.append(json.dumps(rlc))
+    (captured,), report["cells"] = report["cells"], []
+    template = captured["ue_list"][1]
+    for pci, model in enumerate(models, 1):
+        metrics = captured["cell_metrics"] | {"error_indication_count": model.missed_slots}
+        report["cells"].append(cell := {"cell_metrics": metrics | {"pci": pci}, "ue_list": []})
+        for index, ue in enumerate(model.ues(), 100 * (pci - 1)):
+            rates = {"dl_brate": 1000 * ue.dl_kbps, "ul_brate": 1000 * ue.ul_kbps}
+            blocks = {"dl_nof_ok": 25 * bool(ue.dl_kbps), "ul_nof_ok": 25 * bool(ue.ul_kbps)}
+            mcs = dict.fromkeys(("dl_mcs", "ul_mcs"), _MCS[ue.efficiency])
+            queue = {"dl_bs": template["dl_bs"] if ue.is_backlogged else 700}
+            names = {"ue": index, "rnti": ue.rnti, "pci": pci}
+            cell["ue_list"].append(template | names | rates | blocks | mcs | queue)
+            if ue.has_bearer:
+                rlc = json.loads(RLC_REPORT)
+                rlc["rlc_metrics"]["ue_id"] = index
+                messages.append(json.dumps(rlc))
     return [*messages, json.dumps(report, indent=2), DU_REPORT]
 
 

@@ -15,7 +15,8 @@ from tandem_ric.core.control.commissioning import Commissioning
 from tandem_ric.core.control.summary import summarise
 from tandem_ric.core.slicing.rules import Claims
 from tandem_ric.interfaces.a1.types import ALLOCATION, SLA_TARGET, TAIL_SLA
-from tandem_ric.interfaces.ocudu.messages import Reply
+from tandem_ric.interfaces.ocudu.messages import Reply, UeKey, UeReport
+from tandem_ric.xapp.southbound.ocudu.link import indication_of
 
 CAP = allocation(maxPrbRatio=25)
 GUARANTEE = tail_sla(minRateKbps=0.7 * 45_400)
@@ -141,13 +142,98 @@ def test_light_traffic_that_is_all_served_meets_a_guarantee_although_packets_are
 
 def test_while_ues_are_in_no_known_slice_a_slice_without_ues_is_unknown_and_not_met():
     gnb = with_bearers()
-    gnb.unassigned = {ue.rnti for ue in gnb.model.all_ues}
+    gnb.said = {ue.rnti: None for ue in gnb.model.all_ues}
     sla = gnb.put(TAIL_SLA, GUARANTEE, A)
 
     first, *_, unassigned = summarise(gnb.run(40).session.controller).slices
     assert (first.attained, first.dl_kbps) == (None, None)
     assert (unassigned.name, unassigned.dl_kbps) == ("unassigned", pytest.approx(45_400))
     assert "not yet confirmed" in gnb.status(sla)[1]
+
+
+@pytest.mark.parametrize("others", [SIGNALLING, None])
+def test_a_wrongly_placed_ue_whose_plain_share_equals_an_ignored_cap_confirms_nothing(others):
+    gnb = LocalGnb()
+    gnb.said = {ue.rnti: others for ue in gnb.model.all_ues} | {0x44: A}
+    cap = gnb.run().put(ALLOCATION, CAP, A)
+
+    assert "not yet confirmed" in gnb.run(40).status(cap)[1]
+
+
+def test_a_cap_that_equals_the_plain_share_is_confirmed_by_the_fall_to_it():
+    gnb = with_bearers()
+    gnb.model.all_ues[2].slice = B
+    cap = gnb.run().put(ALLOCATION, CAP, A)
+
+    assert gnb.run().status(cap)[0] == "ENFORCED"
+
+
+@pytest.mark.parametrize("most_prbs", [0, 2])
+def test_ues_that_cannot_use_their_min_do_not_contradict_it(most_prbs):
+    gnb = with_bearers()
+    sla = gnb.put(TAIL_SLA, GUARANTEE, A)
+    for ue in gnb.run().model.all_ues[::2]:
+        ue.most_prbs = most_prbs
+
+    assert gnb.run().status(sla)[0] == "ENFORCED"
+
+
+def test_a_guarantee_is_not_enforced_once_its_ues_are_no_longer_known():
+    gnb = with_bearers()
+    sla = gnb.put(TAIL_SLA, GUARANTEE, A)
+    gnb.run().said = dict.fromkeys((0x44, 0x46))
+
+    assert "none that is known to be this one's" in gnb.run().status(sla)[1]
+
+
+@pytest.mark.parametrize(("guaranteed_kbps", "attained"), [(31_780, None), (5_000, 1)])
+def test_beside_an_unassigned_ue_a_window_is_met_or_unknown(guaranteed_kbps, attained):
+    gnb = with_bearers(config=configured({}, {}))
+    gnb.said = {0x46: None}
+    gnb.put(SLA_TARGET, sla_target(guaDlThptPerSlice=guaranteed_kbps), A)
+
+    assert summarise(gnb.run(50).session.controller).slices[0].attained == attained
+
+
+def test_a_starved_dus_rates_are_unknown_and_confirm_nothing():
+    gnb = LocalGnb()
+    gnb.model.missed_slots, cap = 60, gnb.put(ALLOCATION, CAP, SIGNALLING)
+
+    assert "not yet confirmed" in gnb.run().status(cap)[1]
+    assert summarise(gnb.session.controller).slices[2].dl_kbps is None
+
+
+def test_impossible_values_are_unknown():
+    ue = UeReport(UeKey(0, 1, None, True), served_kbps=(1e12, 5), kbps_per_prb=(1e-300, 900))
+    indication = indication_of(0, [ue._replace(used_prbs=(53, 52))], [(0, 0)], LocalGnb().node)
+
+    values = indication.served_kbps, indication.kbps_per_prb, indication.used_prbs[..., 0]
+    np.testing.assert_equal(np.hstack(values), [[np.nan] * 3, [5, 900, 52]])
+
+
+def test_with_unknown_channels_a_cap_is_contradicted_only_by_a_rate_that_it_cannot_carry():
+    gnb = LocalGnb(config=configured({}, {}), protocol="sctp")
+    gnb.keeps = lambda ue: ue._replace(kbps_per_prb=(np.nan, np.nan))
+    cap = gnb.put(ALLOCATION, CAP, SIGNALLING)
+    assert "not yet confirmed" in gnb.run().status(cap)[1]
+
+    gnb.model.ignored, gnb.model.ratios[SIGNALLING] = {SIGNALLING}, (0, 100)
+    assert "contradict" in gnb.run().status(cap)[1]
+    gnb.model.ignored = set()
+    gnb.delete(cap)
+    assert check(gnb)["0"].follows
+
+
+def test_a_rate_limit_over_unlike_cells_is_judged_on_their_sum_and_not_by_an_idle_uplink():
+    gnb = with_bearers(config=configured({}, {}))
+    gnb.other_cells = [DuModel(bearers=True)]
+    for ue in gnb.other_cells[0].all_ues:
+        ue.efficiency = 0.26
+    limits = sla_target(maxDlThptPerSlice=15_000, maxUlThptPerSlice=15_000)
+    policy = gnb.put(SLA_TARGET, limits, A)
+
+    assert gnb.run(50).status(policy)[0] == "ENFORCED"
+    assert 12.8 < gnb.model.dl_mbps(A) + gnb.other_cells[0].dl_mbps(A) <= 15
 
 
 def test_rate_limits_for_both_directions_become_a_max_that_keeps_to_them():
@@ -182,10 +268,13 @@ NARROW = configured({0: {"maximum": 30}})
         ({}, ALLOCATION, allocation(minPrbRatio=100), A, "at most 94%"),
         ({}, ALLOCATION, allocation(dedicatedPrbRatio=10), A, "lacks DEDICATED_PRBS"),
         ({}, TAIL_SLA, tail_sla(maxDelayMs=20, direction="uplink"), A, "DELAY in the uplink"),
+        ({"config": configured({}, {}), "protocol": "sctp"}, TAIL_SLA, GUARANTEE, A, "lacks CQI"),
         ({"observe": True}, ALLOCATION, CAP, A, "--observe"),
         ({"config": DEDICATED}, TAIL_SLA, tail_sla(minRateKbps=1), A, "would erase"),
         ({"config": NARROW}, ALLOCATION, allocation(minPrbRatio=40), A, "at most 30%"),
-        ({"config": NARROW}, TAIL_SLA, GUARANTEE, A, "at most 16692 kbit/s"),
+        ({"config": NARROW}, TAIL_SLA, GUARANTEE, A, "the 16692 kbit/s"),
+        ({"config": NARROW}, SLA_TARGET, sla_target(guaDlThptPerSlice=2e4), A, "the 16692 kbit/s"),
+        ({}, TAIL_SLA, tail_sla(minRateKbps=1, windowMs=50), A, "du_report_period"),
         ({"config": configured(test_rntis=range(0))}, ALLOCATION, CAP, SIGNALLING, "test mode"),
         ({"config": configured({}, {0: {"maximum": 50}})}, ALLOCATION, CAP, A, "differ between"),
         (
@@ -254,7 +343,8 @@ def test_whatever_is_asked_ratios_keep_to_the_configuration_and_leave_room(
     for number, (key, pair) in enumerate(zip((A, B, SIGNALLING), asked, strict=True)):
         bounds = allocation(minPrbRatio=min(pair), maxPrbRatio=max(pair))
         gnb.put(ALLOCATION, bounds, key, f"bounds-{number}")
-        gnb.put(TAIL_SLA, tail_sla(minRateKbps=1), key, f"sla-{number}")
+        sla = gnb.put(TAIL_SLA, tail_sla(minRateKbps=1), key, f"sla-{number}")
+        gnb.session.amend(dict.fromkeys(sla.statements, True))  # even where it is not applicable
     controller, shape = gnb.run(1).session.controller, gnb.node.shape
     claims = Claims(
         rng.choice([0, 5, 40, np.inf], shape), rng.integers(0, 2, shape) * 1.0, np.zeros(shape)

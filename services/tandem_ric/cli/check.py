@@ -69,7 +69,8 @@ def check(
     node_id = _node_id(node, [each["node_id"] for each in xapp.call("GET", "/v1/nodes")])
     typer.echo(
         f"This will briefly cap traffic on {node_id}: each slice in turn, for a few seconds, to "
-        "half of what it uses. Its SLAs may be missed meanwhile.",
+        "half of what it uses, and then those with little known traffic to 25%. SLAs may be missed "
+        "meanwhile.",
         err=True,
     )
     if sys.stdin.isatty() and not yes:

@@ -21,15 +21,18 @@ from tandem_ric.interfaces.security import Security
 
 # In place of a scenario's digest, so that no emulated node of the same id shares its learner.
 _DIGEST = "gnb"
-_NEEDS = {
-    "ws": "remote_control.enabled and metrics.enable_json, with this address and port",
-    "sctp": "e2.enable_du_e2 and e2.e2sm_kpm_enabled, with this address and port",
+_SWITCHES = {
+    "ws": ("remote_control.enabled", "metrics.enable_json"),
+    "sctp": ("e2.enable_du_e2", "e2.e2sm_kpm_enabled", "e2.e2sm_ccc_enabled"),
 }
 
 
 def _node_lines(gnb: GnbSettings, observe: bool) -> Iterator[tuple[str, str]]:
     verb = "dialled at" if gnb.protocol == "ws" else "awaited at"
     yield "gNB", f"{verb} {gnb.url}" + ", and only observed" * observe
+    # No error, since a file that holds only these may have been left out.
+    if off := [key for key in _SWITCHES[gnb.protocol] if not gnb.config.is_enabled[key]]:
+        yield "", f"it must run with {', '.join(off)}, which --gnb-config does not show"
     sources = [str(path) for path in (gnb.ue_file, gnb.f1ap_log) if path]
     none = "no --ue-slices or F1AP log says which slice a UE is in"
     yield "UEs", f"slices from {' and '.join(sources)}" if sources else none
@@ -74,6 +77,6 @@ def run_gnb(
                     break
                 status.refresh()
         if not (summary := _summary(run, node_id)) or not summary["ticks"]:
-            fail(f"no report came from the gNB at {gnb.url}; its YAML needs {_NEEDS[gnb.protocol]}")
+            fail(f"no report came from the gNB at {gnb.url}")
         settings = {"signals": config.flags["rapp"]["signals"], "slicer": xapp["slicer"]}
         print_results({"node_id": node_id, "gnb": gnb.url} | settings | summary, as_json)

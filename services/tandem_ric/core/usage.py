@@ -28,6 +28,7 @@ class Unknown(IntEnum):
     OFFERED = 8
     DELAY = 16  # of a UE that had data, or may have had
     CQI = 32  # in this tick or any before
+    MEMBERS = 64  # UEs of no known slice had traffic, and may be this slice's
 
 
 class Usage(NamedTuple):
@@ -72,10 +73,21 @@ class Usage(NamedTuple):
         return np.where(self.unknown & kind, np.nan, values)
 
     def used_prbs(self) -> Floats:
-        """Return the PRBs that slices used: as measured, or else from their UEs' rates."""
-        members, kbps_per_prb, _ = self.links
-        inferred = members.total(np.nan_to_num(self.indication.served_kbps) / kbps_per_prb)
-        return np.where(np.isnan(self.indication.used_prbs), inferred, self.indication.used_prbs)
+        """Return the PRBs that slices used: as measured, or else from their UEs' rates.
+
+        Where a channel is unknown, that is the least in which the slice's rate could be carried.
+        """
+        (members, kbps_per_prb, _), measured = self.links, self.indication.used_prbs
+        inferred = members.total(np.fmax(self.indication.served_kbps, 0) / kbps_per_prb)
+        least = self.served_kbps / self.node.cell_kbps_per_prb[..., -1:]
+        inferred = np.where(self.unknown & Unknown.CQI.value, least, inferred)
+        return np.where(np.isnan(measured), inferred, measured)
+
+    def busy_ues(self) -> Floats:
+        """Return how many of each slice's UEs have data waiting, or may have."""
+        buffer_kbit, served_kbps = self.indication.buffer_kbit, self.indication.served_kbps
+        is_busy = np.where(np.isnan(buffer_kbit), served_kbps != 0, buffer_kbit > 0)
+        return self.links.members.total(is_busy.astype(np.float64))
 
     def prbs_for(self, rate_kbps: Floats) -> Floats:
         """Return the PRBs with which round robin would serve slices at rates (N, 2, C, S)."""
@@ -214,13 +226,19 @@ def _measure(
     return per_ue, per_slice, unknowns, inferred
 
 
-def _allow_for_unassigned(unknown: Ints, ue_count: Ints) -> None:
-    """Mark what is not known of the other slices while UEs of no known slice have traffic.
+def _unknown_beside_unassigned(node: NodeInfo, ue_count: Ints, has_traffic: Bools) -> Ints:
+    """Return what is unknown of slices (C, S), given the cells (C,) where unassigned UEs are busy.
 
-    Any slice may want more than its known UEs do. Of one with no known UE, nothing is known.
+    A slice there may have more UEs than are known. Of one with no known UE, nothing is known.
     """
-    of_empty = Unknown.SERVED | Unknown.WANTED | Unknown.OFFERED | Unknown.DELAY
-    unknown[..., :-1] |= np.where(ue_count[:, :-1], Unknown.WANTED.value, of_empty)
+    in_doubt = np.repeat(has_traffic[:, None], node.shape[2], axis=1)
+    if policy := node.rrm_policy:
+        in_doubt |= policy.per_cell and has_traffic.any()  # E2 does not tell such a UE's cell
+        in_doubt &= policy.configured.maximum > 0
+    in_doubt[:, -1] = False
+    of_any = Unknown.MEMBERS | Unknown.WANTED
+    of_empty = of_any | Unknown.SERVED | Unknown.OFFERED | Unknown.DELAY
+    return np.where(ue_count, of_any, of_empty) * in_doubt
 
 
 class Meter:
@@ -260,8 +278,8 @@ class Meter:
             *(node.prbs, node.cell_kbps_per_prb, node.tick_s),
         )
         self._average_kbps, self._buffer_kbit = per_ue[_UE_AVERAGE], indication.buffer_kbit
-        if node.lists_unassigned and per_slice[_NEED, ..., -1].any():
-            _allow_for_unassigned(unknown, indication.ue_count)
+        if node.lists_unassigned and (is_busy := per_slice[_NEED, ..., -1].any(axis=0)).any():
+            unknown |= _unknown_beside_unassigned(node, indication.ue_count, is_busy)
         return Usage(
             node,
             indication,

@@ -55,9 +55,13 @@ async def _refuse(link: NodeLink) -> None:
 def _gnb_driver(app: FastAPI, ric: Ric, gnb: GnbSettings) -> SouthboundDriver:
     node_id, ue_slices = gnb.node.node_id, UeSlices(gnb.config)
     app.include_router(ue_routes(node_id, ue_slices))
-    return OcuduDriver(
-        gnb, ue_slices, lambda: node_id in ric.inventory.nodes and node_id not in ric.sessions
-    )
+
+    def is_served_elsewhere() -> bool:
+        """A replica that only observes gives way to one that controls."""
+        held = None if node_id in ric.sessions else ric.inventory.nodes.get(node_id)
+        return held is not None and held.capabilities.controls >= gnb.node.capabilities.controls
+
+    return OcuduDriver(gnb, ue_slices, is_served_elsewhere)
 
 
 async def run_xapp(

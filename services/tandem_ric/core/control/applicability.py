@@ -64,13 +64,11 @@ def _beyond_ratios(
                 )
             case Sla(metric=Metric.DELAY, direction=Direction.UPLINK):
                 yield "lacks DELAY in the uplink; ask for an uplink rate instead"
-            case Sla(metric=Metric.THROUGHPUT):
-                peaks_kbps = node.peak_kbps(statement.direction)[cells] * maximum[:, index] / 100
-                if not statement.pooled and statement.threshold > peaks_kbps.min():
-                    yield (
-                        f"is configured with a max ratio of {maximum[:, index].min()}% for this "
-                        f"slice; ask for at most {int(peaks_kbps.min())} kbit/s"
-                    )
+            case Sla(window_ms=window_ms) if window_ms < node.tick_ms:
+                yield (
+                    f"reports only every {node.tick_ms} ms; ask for a window of at least that, or "
+                    "lower its du_report_period"
+                )
 
 
 def _beyond_max_ratio(limits: list[Statement], node: NodeInfo, cells: list[int]) -> Iterator[str]:

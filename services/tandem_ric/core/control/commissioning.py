@@ -18,6 +18,7 @@ from tandem_ric.core.usage import Unknown, Usage
 _LEAST_PRBS = 6
 # The cap for slices with no traffic to test it. Chosen to show in any busy UE's rate.
 _IDLE_PERCENT = 25
+_CHANGED = "its traffic changed by itself; try again"
 
 type _Steps[Result] = Generator[None, Usage, Result]
 
@@ -135,18 +136,20 @@ class Commissioning:
         node, name = self._node, self._node.slice_names[index]
         before = yield from self._watch(self._span_ticks)
         used = _prbs(before).mean(axis=0)
-        shares = used[..., index] / node.prbs
+        own = used[..., index]
         # The downlink is preferred, since the uplink's PRBs also carry the PUCCH.
-        d = int(shares[Direction.UPLINK].max() > 2 * shares[Direction.DOWNLINK].max())
-        at = d, int(shares[d].argmax()), index
-        percent = int(percent_for(np.maximum(used / 2, 1), node.prbs)[at])
+        d = int(own[Direction.DOWNLINK].max() < max(own[Direction.UPLINK].max() / 2, _LEAST_PRBS))
+        at = d, int(own[d].argmax()), index
+        if used[at] < _LEAST_PRBS:
+            return SliceCheck(name, None, _CHANGED)
+        percent = int(percent_for(used / 2, node.prbs)[at])
         ticks, refusal = yield from self._cap([index], percent)
         during, after = ticks[-self._span_ticks :], (yield from self._watch(self._span_ticks))
 
         cap = prbs_of(np.full(node.shape[1:], percent), node.prbs).astype(np.float64)
         most, phases = (cap + tolerance(cap))[at], (before, during, after)
         was, under, then = (_prbs(phase).mean(axis=0)[at] for phase in phases)
-        follows, why, delay_ms = None, "its traffic changed by itself; try again", None
+        follows, why, delay_ms = None, _CHANGED, None
         if refusal:
             follows, why = False, f"the node {refusal}"
         elif under > most:

@@ -60,6 +60,8 @@ class LimitMonitor:
         self._excess, self._limit = np.zeros((2, 3, *node.shape))
         self._exceeded = np.zeros((3, *node.shape), dtype=bool)
         self._slack_prbs = np.maximum(_PRB_ROUNDING * node.prbs, 1)[..., None]
+        # One ratio for all cells keeps a slice to the sum of their limits, not to each.
+        self._is_summed = bool(node.rrm_policy and not node.rrm_policy.per_cell)
         self._ticks = 0
         self.any_exceeded = False
 
@@ -74,7 +76,8 @@ class LimitMonitor:
         members, indication = usage.links.members, usage.indication
         above_kbps = indication.served_kbps - members.spread(control.max_ue_kbps)
         self._excess[0] += members.total(np.fmax(above_kbps, 0))
-        self._excess[1] += usage.served_kbps - control.max_slice_kbps
+        above_kbps = usage.served_kbps - control.max_slice_kbps
+        self._excess[1] += above_kbps.mean(axis=1, keepdims=True) if self._is_summed else above_kbps
         self._excess[2] += np.fmax(indication.used_prbs - control.max_prbs - self._slack_prbs, 0)
         self._limit += (control.max_ue_kbps, control.max_slice_kbps, control.max_prbs)
         self._ticks += 1

@@ -2,8 +2,8 @@
 
 Rates are compared in PRBs, so a poor channel is no contradiction. Over each span of ticks:
 
-- A slice *contradicts* its ratios if it uses more than its max, or if it is backlogged below its
-  min while other slices use those PRBs.
+- A slice *contradicts* its ratios if it uses more than its max, or if it has data waiting and gets
+  no more than it would with no min.
 - It *obeys* them if it uses what `share_among_slices` gives it, and would have had clearly another
   share under its configured ratios.
 - Otherwise the traffic has not tested them.
@@ -11,10 +11,11 @@ Rates are compared in PRBs, so a poor channel is no contradiction. Over each spa
 
 import math
 from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ric.core.arrays import Bools, Floats
+from tandem_ric.core.arrays import Bools, Floats, ratio
 from tandem_ric.core.ratios import Ratios, prbs_of, share_among_slices
 from tandem_ric.core.sla.objectives import Place
 from tandem_ric.core.sla.statements import Allocation, Statement
@@ -28,9 +29,10 @@ _SPAN_MS, _SPAN_TICKS = 500, 3
 # PDCCH and DM-RS configuration.
 _RELATIVE_ERROR = 0.2
 _UNTESTED = (
-    "was sent this slice's ratios, but they are not yet confirmed: no traffic that is known to be "
-    "the slice's has tested them (`tandem check` can)"
+    "was sent this slice's ratios, but they are not yet confirmed: they have made no clear "
+    "difference to traffic that is known to be the slice's (`tandem check` can test it)"
 )
+_NO_UES = "has UEs of no known slice and none that is known to be this one's, so it gets no control"
 
 
 def tolerance(prbs: Floats) -> Floats:
@@ -48,6 +50,36 @@ def span_ticks(node: NodeInfo) -> int:
     return max(math.ceil(_SPAN_MS / node.tick_ms), _SPAN_TICKS)
 
 
+class _Span(NamedTuple):
+    """Means over the ticks of a span in which a slice's rate or PRBs were known, shape (2, C, S).
+
+    Attributes:
+        low, high: The loosest bounds that may have been in force.
+        backlogged, hidden: The share of ticks with data waiting, and with an unmeasured queue.
+        inexact: That in which `used` is only a lower bound.
+    """
+
+    used: Floats
+    low: Floats
+    high: Floats
+    busy_ues: Floats
+    backlogged: Floats
+    hidden: Floats
+    inexact: Floats
+
+
+def _is_near(prbs: Floats, expected: Floats) -> Bools:
+    return abs(prbs - expected) <= tolerance(expected)
+
+
+def _shares_by_ue(span: _Span, capacity: Floats) -> Floats:
+    """Return what slices would get if the node served all busy UEs alike, whatever their slices."""
+    is_busy = span.busy_ues > 0
+    pool = capacity - np.nansum(span.used * ~is_busy, axis=2)
+    busy_ues = np.nansum(span.busy_ues, axis=2)
+    return span.busy_ues * ratio(pool, busy_ues)[..., None]
+
+
 class RatioEvidence:
     """What a node's rates have shown of each slice's ratios, since it connected.
 
@@ -63,7 +95,12 @@ class RatioEvidence:
         # A report may be under any ratios that were lately sent, or that were then in force.
         self._recent: deque[Ratios] = deque(maxlen=2 * self._lag_ticks)
         self._num_ticks = self._span_start = 0
-        self._sums = np.zeros((5, *node.shape))
+        self._sums = np.zeros((len(_Span._fields), *node.shape))
+        self._known_ticks = np.zeros(node.shape)
+        self._configured = np.array([prbs_of(own, node.prbs) for own in self._policy.configured])
+        # What each slice last used while it wanted more under its configured ratios.
+        self._unbound_prbs = np.full(node.shape, np.nan)
+        self._ticks_without_ues = np.zeros(node.shape[1:], dtype=np.int64)
         self._has_obeyed = np.zeros(node.shape[2], dtype=bool)
         self._contradictions: dict[int, dict[int | None, str]] = {}  # by slice, then by cell
         self.awaited: dict[Statement, int] = {}
@@ -78,17 +115,35 @@ class RatioEvidence:
         if len(self._recent) < 2 * self._lag_ticks:
             self._span_start = self._num_ticks
         else:
-            recent, capacity = np.array(self._recent), self._node.prbs
-            low, high = recent[:, 0].min(axis=0), recent[:, 1].max(axis=0)
-            is_hidden = (usage.unknown & Unknown.BUFFER.value) > 0
-            bounds = prbs_of(low, capacity), prbs_of(high, capacity)
-            self._sums += (usage.used_prbs(), *bounds, usage.buffer_kbit > 0, is_hidden)
+            self._add_to_span(usage)
         self._recent.extend((accepted, decided))
+        may_have_ues = (usage.unknown[0] & Unknown.MEMBERS.value) > 0
+        self._ticks_without_ues += 1
+        self._ticks_without_ues *= may_have_ues & (usage.indication.ue_count == 0)
         if self._num_ticks - self._span_start == self._span_ticks:
-            used, low, high, backlogged, hidden = self._sums / self._span_ticks
-            self._judge(used, low, high, backlogged == 1, hidden > 0)
+            ticks = np.where(2 * self._known_ticks >= self._span_ticks, self._known_ticks, np.nan)
+            self._judge(_Span(*self._sums / ticks))
             self.awaited = {s: n for s, n in self.awaited.items() if n > self._span_start}
-            self._sums[:], self._span_start = 0, self._num_ticks
+            self._sums[:], self._known_ticks[:], self._span_start = 0, 0, self._num_ticks
+
+    def _add_to_span(self, usage: Usage) -> None:
+        recent, capacity, indication = np.array(self._recent), self._node.prbs, usage.indication
+        bounds = recent[:, 0].min(axis=0), recent[:, 1].max(axis=0)
+        is_inferred = np.isnan(indication.used_prbs) & (indication.ue_count > 0)
+        hidden, no_rate, no_channel = (
+            (usage.unknown & bit.value) > 0 for bit in (Unknown.BUFFER, Unknown.SERVED, Unknown.CQI)
+        )
+        tick = _Span(
+            usage.used_prbs(),
+            *(prbs_of(percent, capacity) for percent in bounds),
+            usage.busy_ues(),
+            backlogged=usage.buffer_kbit > 0,
+            hidden=hidden,
+            inexact=is_inferred & no_channel & (usage.served_kbps > 0),
+        )
+        is_known = ~(is_inferred & no_rate)
+        self._sums += np.array(tick) * is_known
+        self._known_ticks += is_known
 
     def note(self, slice_index: int, why_not: str | None) -> None:
         """Take a finding on a slice in all cells: why it did not obey, or None if it did."""
@@ -108,20 +163,17 @@ class RatioEvidence:
                     f"is sent a min ratio of only {given}% for this slice, since a ratio binds "
                     "both directions, and other minimums or a limit leave no more"
                 )
+        # Both are sized from the channels of the slice's UEs.
+        is_blind = self._ticks_without_ues[place.cells, place.slice] >= self._span_ticks
+        if self._has_obeyed[place.slice] and not isinstance(statement, Allocation):
+            return _NO_UES if is_blind.all() else None
         return None if self._has_obeyed[place.slice] else _UNTESTED
 
-    def _judge(
-        self, used: Floats, low: Floats, high: Floats, is_backlogged: Bools, is_hidden: Bools
-    ) -> None:
-        """Take a span's means (2, C, S). A slice's queue `is_hidden` if it was not measured."""
-        node, capacity = self._node, self._node.prbs[..., None]
-        # UEs of no known slice may be this slice's own.
-        by_others = used[..., : -1 if node.lists_unassigned else None].sum(axis=2)[..., None] - used
-        is_over = (used > high + tolerance(high)) & (high < capacity)
-        is_denied = is_backlogged & (used < low - tolerance(low))
-        is_denied &= by_others > capacity - low + tolerance(low)
+    def _judge(self, span: _Span) -> None:
+        node, (used, low, high, *_) = self._node, span
+        is_over = (used > high + tolerance(high)) & (high < node.prbs[..., None])
+        obeys, is_denied = self._compare(span)
         is_contradicted = (is_over | is_denied) & self._policy.is_settable
-        obeys = self._obeys(used, low, high, is_backlogged, is_hidden)
         for cell, index in np.argwhere(obeys.any(axis=0) & ~is_contradicted.any(axis=0)).tolist():
             self._has_obeyed[index] = True
             for key in (cell, None):
@@ -140,21 +192,35 @@ class RatioEvidence:
                 f"PRBs, {breach}"
             )
 
-    def _obeys(
-        self, used: Floats, low: Floats, high: Floats, is_backlogged: Bools, is_hidden: Bools
-    ) -> Bools:
-        """Return where a slice used what its ratios give, and not what the configured ones do."""
-        capacity, policy = self._node.prbs, self._policy
-        configured = np.array([prbs_of(ratios, capacity) for ratios in policy.configured])
-        bounds = np.array((low, high))
+    def _compare(self, span: _Span) -> tuple[Bools, Bools]:
+        """Return where a slice obeyed its ratios, and where it was denied its min."""
+        used, bounds = span.used, np.nan_to_num((span.low, span.high))
+        capacity, (low, high) = self._node.prbs.astype(np.float64), bounds
         # A slice whose queue is hidden shows that it wants more only by using exactly its max.
-        wants_more = is_backlogged | (is_hidden & (abs(used - high) <= 1))
-        need = np.where(wants_more, np.inf, np.maximum(used, prbs_of(policy.dedicated, capacity)))
-        expected = share_among_slices(capacity.astype(np.float64), low, high, need)
-        gap = np.zeros(used.shape)
-        for index in np.flatnonzero((bounds != configured).any(axis=(0, 1, 2))):
-            own_low, own_high = np.where(np.arange(used.shape[2]) == index, configured, bounds)
-            otherwise = share_among_slices(capacity.astype(np.float64), own_low, own_high, need)
-            gap[..., index] = abs(otherwise - expected)[..., index]
-        is_near = abs(used - expected) <= np.minimum(tolerance(expected), gap / 3)
-        return is_near & (gap > tolerance(expected))
+        wants_more = (span.backlogged == 1) | ((span.hidden > 0) & (abs(used - high) <= 1))
+        dedicated = prbs_of(self._policy.dedicated, self._node.prbs)
+        need = np.where(wants_more, np.inf, np.fmax(used, dedicated))
+        expected = share_among_slices(capacity, low, high, need)
+        is_bound, otherwise = (bounds != self._configured).any(axis=0), expected.copy()
+        for index in np.flatnonzero(is_bound.any(axis=(0, 1))):
+            own_low, own_high = np.where(
+                np.arange(used.shape[2]) == index, self._configured, bounds
+            )
+            otherwise[..., index] = share_among_slices(capacity, own_low, own_high, need)[
+                ..., index
+            ]
+        may_want_more = wants_more | (span.hidden > 0)
+        np.copyto(self._unbound_prbs, np.where(may_want_more, used, np.nan), where=~is_bound)
+
+        # If its UEs are not really in this slice, they get the share of any other UE.
+        is_plain = _is_near(used, _shares_by_ue(span, capacity))
+        has_moved = abs(self._unbound_prbs - used) > tolerance(used)
+        gap, is_exact = abs(otherwise - expected), (span.inexact == 0).all(axis=2, keepdims=True)
+        obeys = (gap > tolerance(expected)) & (abs(used - expected) <= gap / 3)
+        obeys &= _is_near(used, expected) & (has_moved | ~is_plain)
+        # UEs of no known slice may be this slice's own, so what they use is not taken from it.
+        by_others = used[..., : -1 if self._node.lists_unassigned else None].sum(axis=2)
+        is_taken = by_others[..., None] - used > capacity[..., None] - low + tolerance(low)
+        is_denied = (span.backlogged == 1) & is_taken & (used < low - tolerance(low))
+        is_denied &= _is_near(used, otherwise) | is_plain
+        return obeys & is_exact, is_denied & is_exact

@@ -5,11 +5,22 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from tandem_ric.core.arrays import Floats
 from tandem_ric.core.sla.statements import Metric, Sla
 from tandem_ric.core.topology import NodeInfo
 
 # The user-plane latency that NR is designed to reach at best (3GPP TR 38.913, 7.5).
 LEAST_DELAY_MS = 0.5
+
+
+def _slice_peaks_kbps(sla: Sla, node: NodeInfo) -> Floats:
+    """Return the most that each cell can give the SLA's slice, within its configured max ratio."""
+    peaks_kbps = node.peak_kbps(sla.direction)
+    if not node.rrm_policy:
+        return peaks_kbps
+    percent = node.rrm_policy.configured.maximum[:, node.slice_ids.index(sla.scope.slice_id)]
+    # A cell that lacks the slice adds nothing to a sum, and has no guarantee of its own to keep.
+    return np.where((percent > 0) | sla.pooled, peaks_kbps * percent / 100, np.inf)
 
 
 def rate_infeasibility(sla: Sla, covered: Iterable[tuple[NodeInfo, list[int]]]) -> str | None:
@@ -22,7 +33,7 @@ def rate_infeasibility(sla: Sla, covered: Iterable[tuple[NodeInfo, list[int]]]) 
     """
     if sla.metric is not Metric.THROUGHPUT:
         return None
-    peaks_kbps = np.hstack([node.peak_kbps(sla.direction)[cells] for node, cells in covered])
+    peaks_kbps = np.hstack([_slice_peaks_kbps(sla, node)[cells] for node, cells in covered])
     most_kbps = peaks_kbps.sum() if sla.pooled else peaks_kbps.min()
     if sla.threshold <= most_kbps:
         return None

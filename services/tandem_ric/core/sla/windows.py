@@ -34,7 +34,7 @@ def judge_rate(served: float, promised: float, wanted: float, unknown: int) -> t
         return Window.UNMEASURED.value, np.nan
     owed = min(promised, wanted)
     coverage = served / owed if owed > 0 else np.inf
-    if coverage < MET_COVERAGE:
+    if coverage < MET_COVERAGE and not unknown & Unknown.MEMBERS.value:
         return Window.MISSED.value, coverage
     if unknown & Unknown.WANTED.value and served < MET_COVERAGE * promised:
         return Window.CENSORED.value, np.nan

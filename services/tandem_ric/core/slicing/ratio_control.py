@@ -25,6 +25,9 @@ _LEAST_UNRESERVED, _MOST_UNRESERVED = 5, 50
 # A cell has room for a claim if this part of it would do. Chosen below the 95% of its PRBs that a
 # full cell grants.
 _USABLE_SHARE = 0.9
+# A direction whose queue is not seen presses on its rate limit from this part of it. Chosen, to
+# allow for the rounding of a small limit.
+_PRESSING_SHARE = 0.5
 # Numerical tolerance.
 _ROUNDING = 1e-9
 
@@ -39,21 +42,26 @@ def _ratios_within(limit_kbps: Floats, usage: Usage, per_cell: bool) -> Ints:
     """Return the largest ratios (C, S) at which slices keep to their rate limits (2, C, S).
 
     A PRB is taken to carry what it did in the last tick, or in an idle slice the most that it can.
-    A limit above 0 gets at least one PRB.
+    A limit above 0 gets at least one PRB. While only one direction presses on its limit, the
+    other's does not count.
     """
     node, capacity = usage.node, usage.node.prbs[..., None]
     achieved = ratio(usage.served_kbps, usage.used_prbs())
     whole_kbps = capacity * np.where(achieved > 0, achieved, node.cell_kbps_per_prb[..., -1:])
+    is_pressing = (usage.buffer_kbit > 0) | (usage.served_kbps > _PRESSING_SHARE * limit_kbps)
     if not per_cell:  # one ratio must do for the sum over the cells in which the slice has UEs
         is_used = usage.indication.ue_count > 0
         whole_kbps = (whole_kbps * (is_used | ~is_used.any(axis=0))).sum(axis=1, keepdims=True)
         is_limited = np.isfinite(limit_kbps)
         total_kbps = limit_kbps.sum(axis=1, keepdims=True, where=is_limited)
         limit_kbps = np.where(is_limited.any(axis=1, keepdims=True), total_kbps, np.inf)
+        is_pressing = is_pressing.any(axis=1, keepdims=True)
     prbs = np.floor(np.minimum(limit_kbps / whole_kbps, 1) * capacity + _ROUNDING)
     prbs = np.maximum(prbs, limit_kbps > 0)
     within = np.where(prbs < capacity, percent_for(prbs + 1, node.prbs) - 1, 100)
-    least: Ints = np.maximum(within, percent_for(np.minimum(prbs, 1), node.prbs)).min(axis=0)
+    within = np.maximum(within, percent_for(np.minimum(prbs, 1), node.prbs))
+    counts = is_pressing | ~is_pressing.any(axis=0)
+    least: Ints = within.min(axis=0, initial=100, where=counts)
     return least
 
 
@@ -63,9 +71,7 @@ def _without_capping(claim_prbs: Floats, usage: Usage, max_prbs: Ints) -> tuple[
     A slice with fewer than two busy UEs needs none while the other slices leave room for its claim.
     Otherwise its min should be the share that it would get with none. Shapes are (2, C, S).
     """
-    indication, capacity = usage.indication, usage.node.prbs.astype(np.float64)
-    may_be_busy = np.isnan(indication.buffer_kbit) & (indication.served_kbps != 0)
-    is_lone = usage.links.members.total(1.0 * (may_be_busy | (indication.buffer_kbit > 0))) < 2
+    capacity, is_lone = usage.node.prbs.astype(np.float64), usage.busy_ues() < 2
     whole = capacity[..., None]
     need = np.where(usage.buffer_kbit > 0, whole, usage.used_prbs())
     has_room = claim_prbs + need.sum(axis=2, keepdims=True) - need <= _USABLE_SHARE * whole
@@ -91,9 +97,8 @@ def _settle(policy: RrmPolicy, claims: Claims, usage: Usage, objectives: Objecti
     if objectives.any_limit:
         by_rate = _ratios_within(objectives.max_slice_kbps, usage, policy.per_cell)
         maximum = np.minimum(maximum, by_rate)
-    claim_prbs = np.clip(
-        claims.prbs, 0, node.prbs[..., None] * objectives.any_sla, dtype=np.float64
-    )
+    most_prbs = node.prbs[..., None] * objectives.has_sla.any(axis=0)
+    claim_prbs = np.clip(claims.prbs, 0, most_prbs, dtype=np.float64)
     claim_prbs, share_prbs = _without_capping(claim_prbs, usage, prbs_of(maximum, node.prbs))
     rank = np.where(claim_prbs > 0, claims.rank, np.inf).min(axis=0)
     claimed, shares = percent_for(np.array((claim_prbs, share_prbs)), node.prbs)

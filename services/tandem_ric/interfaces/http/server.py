@@ -95,7 +95,7 @@ class _Server(uvicorn.Server):
 
 
 async def serve(app: FastAPI, endpoint: Endpoint, *jobs: Coroutine[Any, Any, None]) -> None:
-    """Serve until SIGINT or SIGTERM, or until one of `jobs` ends. A job's error is raised."""
+    """Serve until SIGINT, SIGTERM or SIGHUP, or until a job ends. A job's error is raised."""
     security = endpoint.security
     config = uvicorn.Config(
         app,
@@ -115,7 +115,8 @@ async def serve(app: FastAPI, endpoint: Endpoint, *jobs: Coroutine[Any, Any, Non
     )
     gc.freeze()  # a full collection over all that was imported would take several ticks
     server, stop = _Server(config), asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    under_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
+    for number in (signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (not under_nohup)):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     serving = asyncio.create_task(server.serve([endpoint.listener]))
     tasks = [asyncio.create_task(job) for job in (stop.wait(), *jobs)]

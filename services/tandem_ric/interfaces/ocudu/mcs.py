@@ -25,7 +25,7 @@ _CODE_RATES: dict[McsTable, dict[int, tuple[float, ...]]] = {
 }
 # The share of a granted PRB's resource elements that carry data, downlink and uplink. Measured on a
 # DU with its default PDCCH, PUCCH and DM-RS.
-_DATA_SHARE = (0.75, 0.75)
+_DATA_SHARE = (0.74, 0.76)
 
 
 def kbps_per_prb(cell: CellConfig, direction: int) -> list[float]:

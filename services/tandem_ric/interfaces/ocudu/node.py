@@ -75,6 +75,8 @@ def describe_gnb(config: GnbConfig, protocol: Protocol, observe: bool) -> NodeIn
         )
     has_delay = config.is_enabled["metrics.layers.enable_rlc"]
     measures = _MEASURES[protocol] | ({MeasurementKind.DELAY} if has_delay else set())
+    if len(config.cells) > 1:  # KPM then has the PRBs of whichever cell reported last
+        measures.discard(MeasurementKind.USED_PRBS)
     carriers = [cell.carrier for cell in config.cells]
     return NodeInfo(
         node_id=config.node_id,

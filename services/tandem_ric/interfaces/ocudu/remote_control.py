@@ -24,6 +24,9 @@ _IN_TRANSIT_S = 0.02
 _STEADY_SHARE = 0.2
 # RLC reports come at the scheduler's period, out of step with it, so one holds for two of those.
 _RLC_LIFETIME_REPORTS = 2
+# A DU whose host is too slow for it misses slots, and reports rates that say nothing of its ratios.
+# They are not used once it has missed this part of a period's slots, and this many. Chosen.
+_STARVED_SHARE, _STARVED_SLOTS = 0.25, 5
 # Design limits: on the bearers that are remembered, and on an error's text in a log line.
 _MAX_BEARERS, _MAX_ERROR_LENGTH = 65_536, 300
 
@@ -57,6 +60,7 @@ class _Ue(BaseModel):
 
 class _CellMetrics(BaseModel):
     pci: _Index | None = None
+    error_indication_count: _Amount = 0
 
 
 class _Cell(BaseModel):
@@ -105,7 +109,8 @@ def encode_command(command: RatioCommand) -> str:
 
 def _backlog_kbit(queue_bytes: float, served_kbps: float) -> float:
     kbit = queue_bytes * 8 / 1000
-    return 0.0 if kbit <= served_kbps * _IN_TRANSIT_S + 2 * PACKET_KBIT else kbit
+    in_transit_kbit = 2 * PACKET_KBIT + (served_kbps * _IN_TRANSIT_S if served_kbps > 0 else 0)
+    return 0.0 if kbit <= in_transit_kbit else kbit
 
 
 def _delivered_kbps(by_mcs: list[float], index: int, rank: float, ok: float, nok: float) -> float:
@@ -120,6 +125,8 @@ class Decoder:
         self._cells = config.cells
         self._cell_index = {cell.pci: index for index, cell in enumerate(config.cells)}
         self._by_mcs = [[mcs.kbps_per_prb(cell, d) for d in Direction] for cell in config.cells]
+        slots = config.report_period_ms * max(cell.carrier.scs_khz for cell in config.cells) / 15
+        self._most_missed_slots = max(_STARVED_SHARE * slots, _STARVED_SLOTS)
         self._num_reports = 0
         self._history: dict[tuple[int, int], _UeHistory] = {}
         # By UE index and DRB: the last RLC report, and the number of reports before it.
@@ -156,6 +163,10 @@ class Decoder:
         for (index, _), (tx, number) in self._bearers.items():
             is_fresh = self._num_reports - number <= _RLC_LIFETIME_REPORTS
             recent[index].append(tx if is_fresh else _RlcTx())
+        for cell in cells:
+            if cell.cell_metrics.error_indication_count > self._most_missed_slots:
+                for ue in cell.ue_list:
+                    ue.dl_brate = ue.ul_brate = nan
         earlier, self._history = self._history, {}
         return [
             self._report(ue, earlier.get((ue.pci, ue.rnti), _UeHistory()), recent[ue.ue])
@@ -176,6 +187,9 @@ class Decoder:
         allowed_bytes = _STEADY_SHARE * sum(tx.num_sdu_bytes for tx in bearers)
         if num_sdus and (not dl_kbit or abs(ue.dl_bs - earlier.queue_bytes) <= allowed_bytes):
             delay_ms = sum(tx.sum_sdu_latency_us for tx in bearers) / num_sdus / 1000 or nan
+        # The sum has 32 bits, which a long queue overflows. Then it falls short of Little's law.
+        if 2 * delay_ms * dl_kbps < 1000 * dl_kbit:
+            delay_ms = nan
         return UeReport(
             UeKey(cell, ue.rnti, None, has_bearer=bool(bearers)),
             cqi=ue.cqi if has_csi else NO_CQI,

@@ -109,7 +109,9 @@ class UeSlices:
         """Take the UEs that the DU holds, according to its log."""
         if contexts != self._contexts:
             cells: dict[int | None, int] = {c.nci: i for i, c in enumerate(self.config.cells)}
-            self._logged = _Index((context, cells.get(context.nci)) for context in contexts)
+            # A UE in a cell that this gNB lacks is from another's log, whose ids mean nothing here.
+            ours = (context for context in contexts if context.nci in (None, *cells))
+            self._logged = _Index((context, cells.get(context.nci)) for context in ours)
             self._contexts, self._located = contexts, None
 
     def on_disconnect(self) -> None:
@@ -122,7 +124,7 @@ class UeSlices:
         if self._keys is None:
             return
         self._keys = None
-        kept = tuple(entry for entry in self.rest_entries if self._is_test_ue(entry.rnti))
+        kept = tuple(entry for entry in self.rest_entries if self._is_test_ue(entry))
         if dropped := len(self.rest_entries) - len(kept):
             log.warning("the gNB disconnected, so %d UE entries from REST are dropped", dropped)
         self.set_rest_entries(kept)
@@ -132,9 +134,10 @@ class UeSlices:
         self._entries[source] = _Index((entry, cells.get(entry.pci)) for entry in entries)
         self._located = None
 
-    def _is_test_ue(self, rnti: int | None) -> bool:
-        """E2 gives no RNTI, so there every UE of a node in test mode counts."""
-        return bool(self.config.test_rntis) if rnti is None else rnti in self.config.test_rntis
+    def _is_test_ue(self, ue: UeEntry | Placement) -> bool:
+        """E2 gives no RNTI, but test UEs attach first, and so have the lowest F1AP ids."""
+        rntis = self.config.test_rntis
+        return (ue.f1ap_id or 0) < len(rntis) if ue.rnti is None else ue.rnti in rntis
 
     def _place(self, key: UeKey) -> Placement:
         ue = Placement(key.rnti, key.f1ap_id, 0 if len(self.config.cells) == 1 else key.cell)
@@ -146,7 +149,7 @@ class UeSlices:
         if context and context.slices:
             ids = (SliceId(self.config.area.plmn, *snssai) for snssai in context.slices)
             return self._in_slices(ue, "f1ap_log", set(map(slice_code, ids)))
-        if self._is_test_ue(ue.rnti) and not key.has_bearer:
+        if self._is_test_ue(ue) and not key.has_bearer:
             # Its traffic is on a signalling bearer, which OCUDU schedules as SST 0 with no SD.
             return self._in_slices(ue, "test_mode", {"0"})
         if context:

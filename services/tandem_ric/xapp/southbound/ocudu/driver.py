@@ -41,6 +41,8 @@ class OcuduDriver:
 
     async def serve(self, attach: Attach) -> None:
         gnb = self._gnb
+        if not gnb.config.slice_ids:
+            log.warning("--gnb-config has no `slicing` list, so there is no slice to control")
         await first_to_end(
             self._connect(partial(self._serve_connection, attach)),
             follow_ue_sources(self._ue_slices, gnb.f1ap_log, gnb.ue_file),
