@@ -140,7 +140,7 @@ class ReportCollector:
             raise RefusalError(
                 Cause.RESOURCE_LIMIT,
                 "the gNB serves UEs but reports none. OCUDU drops an indication of over 9,100 "
-                "bytes, which about 65 UEs fill; use ws:// for more",
+                "bytes, which about 70 UEs fill; use ws:// for more",
             )
 
     def _add_bearer_ues(self, ues: UeValues) -> None:
