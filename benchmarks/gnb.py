@@ -24,7 +24,9 @@ from support.ocudu import PROGRAM, Du
 from support.policies import allocation, path, put, status, tail_sla
 from support.rics import LocalRic
 from support.services import Service, Site, command, eventually, free_ports
-from tandem_ric.core.control.warm_up import warm_up_ratios
+from tandem_ric.core.control.warm_up import warm_up, warm_up_ratios
+from tandem_ric.core.signals.registry import LEARNERS
+from tandem_ric.core.slicing.guard import guarded_duac
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.interfaces.a1.types import ALLOCATION, TAIL_SLA
 from tandem_ric.interfaces.ocudu.messages import Report
@@ -167,6 +169,7 @@ async def _deciding_s(gnb, count):
 
 def speed(site, protocol, count):
     """Milliseconds from a report to its control, at a 10 ms period under DUAC."""
+    warm_up(guarded_duac(Model.from_bytes(shipped_model())), LEARNERS["off"])
     warm_up_ratios()
     with Du(site.folder, protocol, period_ms=10) as du:
         gnb = GnbSettings.read(du.url, [du.config], False, None, None)

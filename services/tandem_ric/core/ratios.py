@@ -50,9 +50,13 @@ class RrmPolicy:
         return np.logical_and(self.configured.maximum > 0, [not why for why in self.locked])
 
 
+@kernel
 def prbs_of(percent: Ints, capacity: Ints) -> Ints:
     """Return the PRBs (2, C, S) of ratios (C, S) in cells of `capacity` (2, C), rounded down."""
-    return percent * capacity[..., None] // 100
+    prbs = np.empty((len(capacity), *percent.shape), dtype=np.int64)
+    for d, c, s in np.ndindex(prbs.shape):
+        prbs[d, c, s] = percent[c, s] * capacity[d, c] // 100
+    return prbs
 
 
 def percent_for(prbs: Floats | Ints, capacity: Ints) -> Ints:

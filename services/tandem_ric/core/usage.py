@@ -77,17 +77,16 @@ class Usage(NamedTuple):
 
         Where a channel is unknown, that is the least in which the slice's rate could be carried.
         """
-        (members, kbps_per_prb, _), measured = self.links, self.indication.used_prbs
-        inferred = members.total(np.fmax(self.indication.served_kbps, 0) / kbps_per_prb)
-        least = self.served_kbps / self.node.cell_kbps_per_prb[..., -1:]
-        inferred = np.where(self.unknown & Unknown.CQI.value, least, inferred)
-        return np.where(np.isnan(measured), inferred, measured)
+        (members, kbps_per_prb, _), indication = self.links, self.indication
+        return _used_prbs(
+            *(indication.used_prbs, indication.served_kbps, kbps_per_prb, members.starts),
+            *(self.unknown, self.node.cell_kbps_per_prb),
+        )
 
     def busy_ues(self) -> Floats:
         """Return how many of each slice's UEs have data waiting, or may have."""
-        buffer_kbit, served_kbps = self.indication.buffer_kbit, self.indication.served_kbps
-        is_busy = np.where(np.isnan(buffer_kbit), served_kbps != 0, buffer_kbit > 0)
-        return self.links.members.total(is_busy.astype(np.float64))
+        indication = self.indication
+        return self.links.members.total(_is_busy(indication.buffer_kbit, indication.served_kbps))
 
     def prbs_for(self, rate_kbps: Floats) -> Floats:
         """Return the PRBs with which round robin would serve slices at rates (N, 2, C, S)."""
@@ -95,6 +94,36 @@ class Usage(NamedTuple):
         return _prbs_for(
             rate_kbps, self.prbs_per_kbps, members.starts, self.ue_need_kbps, kbps_per_prb
         )
+
+
+@kernel
+def _used_prbs(
+    measured: Floats,
+    served_kbps: Floats,
+    kbps_per_prb: Floats,
+    starts: Ints,
+    unknown: Ints,
+    rate_table: Floats,
+) -> Floats:
+    prbs = np.zeros(measured.shape)
+    for d, c, s in np.ndindex(measured.shape):
+        group, has_channels = c * measured.shape[2] + s, not unknown[d, c, s] & Unknown.CQI.value
+        for ue in range(starts[group], starts[group + 1]):
+            if served_kbps[d, ue] > 0:
+                rate = kbps_per_prb[d, ue] if has_channels else rate_table[d, c, -1]
+                prbs[d, c, s] += served_kbps[d, ue] / rate
+        if not np.isnan(measured[d, c, s]):
+            prbs[d, c, s] = measured[d, c, s]
+    return prbs
+
+
+@kernel
+def _is_busy(buffer_kbit: Floats, served_kbps: Floats) -> Floats:
+    """Return 1 for a UE with a queue, or with traffic whose queue is unknown, and else 0."""
+    is_busy = np.empty(buffer_kbit.shape)
+    for at in np.ndindex(buffer_kbit.shape):
+        is_busy[at] = served_kbps[at] != 0 if np.isnan(buffer_kbit[at]) else buffer_kbit[at] > 0
+    return is_busy
 
 
 @kernel

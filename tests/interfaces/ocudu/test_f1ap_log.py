@@ -25,7 +25,7 @@ A, B, NO_SD = (1, "000001"), (2, "000002"), (2, None)
 
 
 def ue(rnti, f1ap_id, *slices):
-    return UeContext(NCI, rnti, f1ap_id, frozenset(slices))
+    return UeContext(NCI, rnti, f1ap_id, frozenset(slices), len(slices))
 
 
 FIRST_UES = ue(0x44, 0, A), ue(0x45, 1, B), ue(0x46, 2, A, NO_SD)

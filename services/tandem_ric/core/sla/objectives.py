@@ -112,7 +112,7 @@ class Objectives:
     def capped(self, percent: Ints) -> Objectives:
         """Return a copy whose bounds on PRBs are all within these ratios (C, S)."""
         capped, prbs = copy.copy(self), prbs_of(percent, self._node.prbs)
-        capped.max_percent = np.minimum(self.max_percent, percent)
+        capped.max_percent, capped.any_maximum = np.minimum(self.max_percent, percent), True
         capped.dedicated_prbs, capped.min_prbs, capped.max_prbs = np.minimum(
             (self.dedicated_prbs, self.min_prbs, self.max_prbs), prbs
         )

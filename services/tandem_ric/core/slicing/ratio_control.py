@@ -10,7 +10,7 @@ a min also caps a slice that has only one busy UE, and such a slice is given non
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints, ratio
+from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
 from tandem_ric.core.messages import Control
 from tandem_ric.core.ratios import Ratios, RrmPolicy, percent_for, prbs_of, share_among_slices
 from tandem_ric.core.sla.objectives import Objectives
@@ -65,74 +65,120 @@ def _ratios_within(limit_kbps: Floats, usage: Usage, per_cell: bool) -> Ints:
     return least
 
 
-def _without_capping(claim_prbs: Floats, usage: Usage, max_prbs: Ints) -> tuple[Floats, Floats]:
+@kernel
+def _asks(
+    claim_prbs: Floats,
+    has_sla: Bools,
+    busy_ues: Floats,
+    used_prbs: Floats,
+    buffer_kbit: Floats,
+    capacity: Ints,
+    maximum: Ints,
+) -> Floats:
     """Return the claims that need a min ratio, and the mins at which these would cap no slice.
 
     A slice with fewer than two busy UEs needs none while the other slices leave room for its claim.
-    Otherwise its min should be the share that it would get with none. Shapes are (2, C, S).
+    Otherwise its min should be the share that it would get with none.
+
+    Returns:
+        The two in PRBs, shape (2, 2, C, S).
     """
-    capacity, is_lone = usage.node.prbs.astype(np.float64), usage.busy_ues() < 2
-    whole = capacity[..., None]
-    need = np.where(usage.buffer_kbit > 0, whole, usage.used_prbs())
-    has_room = claim_prbs + need.sum(axis=2, keepdims=True) - need <= _USABLE_SHARE * whole
-    claim_prbs = np.where(is_lone & has_room, 0.0, claim_prbs)
-    need = np.where(claim_prbs > 0, whole, need)
-    share = share_among_slices(capacity, claim_prbs, max_prbs.astype(np.float64), need)
-    return claim_prbs, np.floor(share + _ROUNDING) * (is_lone & (claim_prbs > 0))
+    asks = np.zeros((2, *claim_prbs.shape))
+    claimed, need, high = asks[0], used_prbs.copy(), np.empty(claim_prbs.shape)
+    for d, c in np.ndindex(capacity.shape):
+        whole, slices = float(capacity[d, c]), range(claim_prbs.shape[2])
+        for s in slices:
+            need[d, c, s] = whole if buffer_kbit[d, c, s] > 0 else need[d, c, s]
+        room = _USABLE_SHARE * whole - need[d, c].sum()
+        for s in slices:
+            claim = min(claim_prbs[d, c, s], whole) if has_sla[:, d, c, s].any() else 0.0
+            if claim > 0 and (busy_ues[d, c, s] >= 2 or claim > room + need[d, c, s]):
+                claimed[d, c, s], need[d, c, s] = claim, whole
+            high[d, c, s] = maximum[c, s] * capacity[d, c] // 100
+    share = share_among_slices(capacity.astype(np.float64), claimed, high, need)
+    for d, c, s in np.ndindex(share.shape):
+        if claimed[d, c, s] > 0 and busy_ues[d, c, s] < 2:
+            asks[1, d, c, s] = np.floor(share[d, c, s] + _ROUNDING)
+    return asks
 
 
-def _raised(minimum: Ints, asked: Ints, rank: Floats, most: int) -> Ints:
-    """Raise min ratios (C, S) towards those `asked`, by rank, until a cell's total `most`."""
-    extra = np.maximum(asked - minimum, 0).astype(np.float64)
-    budget = np.maximum(most - minimum.sum(axis=1), 0).astype(np.float64)
-    given = serve_by_rank(extra[None], rank[None], budget[None])[0]
-    raised: Ints = minimum + (given + _ROUNDING).astype(np.int64)
-    return raised
+@kernel
+def _min_ratios(
+    configured: Ints,
+    maximum: Ints,
+    is_settable: Bools,
+    min_percent: Ints,
+    asks: Floats,
+    rank: Floats,
+    capacity: Ints,
+    per_cell: bool,
+    most: int,
+) -> Ints:
+    """Return min ratios (C, S) that total at most `most`, unless the configured ones do not.
+
+    Configured minimums come first, then allocations', then claims by their rank, and last what
+    keeps a min from capping its slice. Unless `per_cell`, all cells are settled as one.
+    """
+    cells, slices = configured.shape
+    shape = 1, cells if per_cell else 1, slices
+    minimum, wanted, order = np.zeros(shape), np.zeros((3, *shape)), np.zeros((3, *shape))
+    order[1] = np.inf
+    for d, c, s in np.ndindex(rank.shape):
+        row = c if per_cell else 0
+        minimum[0, row, s] = max(minimum[0, row, s], min(configured[c, s], maximum[c, s]))
+        for stage in range(3 if is_settable[c, s] else 0):
+            percent = min_percent[d, c, s]
+            if stage > 0:
+                prbs = int(np.ceil(asks[stage - 1, d, c, s] - _ROUNDING))
+                percent = -(-100 * prbs // capacity[d, c])
+            wanted[stage, 0, row, s] = max(wanted[stage, 0, row, s], min(percent, maximum[c, s]))
+        if asks[0, d, c, s] > 0:
+            order[1, 0, row, s] = min(order[1, 0, row, s], rank[d, c, s])
+    for stage in range(3):
+        budget = np.maximum(most - minimum.sum(axis=2), 0.0)
+        given = serve_by_rank(np.maximum(wanted[stage] - minimum, 0.0), order[stage], budget)
+        minimum += np.floor(given + _ROUNDING)
+    settled = configured.copy()
+    for c, s in np.ndindex(settled.shape):
+        if is_settable[c, s]:
+            settled[c, s] = minimum[0, c if per_cell else 0, s]
+    return settled
 
 
-def _settle(policy: RrmPolicy, claims: Claims, usage: Usage, objectives: Objectives) -> Ratios:
-    """Serve configured minimums, allocations' minimums, claims by rank, and then lone UEs."""
-    node, is_settable = usage.node, policy.is_settable
+def _max_ratios(policy: RrmPolicy, usage: Usage, objectives: Objectives) -> Ints:
+    """Return the configured max ratios (C, S), lowered to any limit in either direction."""
+    if not (objectives.any_limit or objectives.any_maximum):
+        return policy.configured.maximum
     maximum = np.minimum(policy.configured.maximum, objectives.max_percent.min(axis=0))
     if objectives.any_limit:
         by_rate = _ratios_within(objectives.max_slice_kbps, usage, policy.per_cell)
         maximum = np.minimum(maximum, by_rate)
-    most_prbs = node.prbs[..., None] * objectives.has_sla.any(axis=0)
-    claim_prbs = np.clip(claims.prbs, 0, most_prbs, dtype=np.float64)
-    claim_prbs, share_prbs = _without_capping(claim_prbs, usage, prbs_of(maximum, node.prbs))
-    rank = np.where(claim_prbs > 0, claims.rank, np.inf).min(axis=0)
-    claimed, shares = percent_for(np.array((claim_prbs, share_prbs)), node.prbs)
-    asks = np.array((objectives.min_percent, claimed, shares)).max(axis=1) * is_settable
-    minimum = policy.configured.minimum
     if not policy.per_cell:
-        maximum = maximum.min(axis=0, keepdims=True, initial=100, where=is_settable)
-        minimum, rank = minimum.max(axis=0, keepdims=True), rank.min(axis=0, keepdims=True)
-        asks = asks.max(axis=1, keepdims=True)
-    minimum = np.minimum(minimum, maximum)
-    alike, most = np.zeros(rank.shape), reservable_percent(node)
-    for asked, order in zip(np.minimum(asks, maximum), (alike, rank, alike), strict=True):
-        minimum = _raised(minimum, asked, order, most) if asked.any() else minimum
-    return Ratios(
-        np.where(is_settable, minimum, policy.configured.minimum),
-        np.where(is_settable, maximum, policy.configured.maximum),
-    )
+        maximum = maximum.min(axis=0, keepdims=True, initial=100, where=policy.is_settable)
+    return np.where(policy.is_settable, maximum, policy.configured.maximum)
 
 
 def ratio_control(claims: Claims, usage: Usage, objectives: Objectives) -> Control:
     """Return the control for a node with an `RrmPolicy`."""
-    node, indication = usage.node, usage.indication
-    assert node.rrm_policy
-    ratios = _settle(node.rrm_policy, claims, usage, objectives)
+    node, policy = usage.node, usage.node.rrm_policy
+    assert policy
+    maximum = _max_ratios(policy, usage, objectives)
+    activity = usage.busy_ues(), usage.used_prbs(), usage.buffer_kbit
+    asks = _asks(claims.prbs, objectives.has_sla, *activity, node.prbs, maximum)
+    minimum = _min_ratios(
+        *(policy.configured.minimum, maximum, policy.is_settable, objectives.min_percent),
+        *(asks, claims.rank, node.prbs, policy.per_cell, reservable_percent(node)),
+    )
     return Control(
-        tick=indication.tick,
-        quota_prbs=prbs_of(ratios.minimum, node.prbs),
+        tick=usage.indication.tick,
+        quota_prbs=prbs_of(minimum, node.prbs),
         dedicated_prbs=objectives.dedicated_prbs,
-        max_prbs=prbs_of(ratios.maximum, node.prbs),
+        max_prbs=prbs_of(maximum, node.prbs),
         scheduler=np.full(node.shape, BEST_EFFORT_SCHEDULER.value),
         max_slice_kbps=objectives.max_slice_kbps,
         max_ue_kbps=objectives.max_ue_kbps,
         protected_kbps=np.zeros(node.shape),
-        ue_id=indication.ue_id,
+        ue_id=usage.indication.ue_id,
         ue_prbs=usage.links.members.zeros,
-        ratios=ratios,
+        ratios=Ratios(minimum, maximum),
     )

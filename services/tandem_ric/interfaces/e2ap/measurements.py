@@ -46,6 +46,8 @@ _MIN_PRBS = 5
 _MAX_CHANGE = 0.1
 # Design choice: an SDU that waits only for a grant leaves within a few slots or one TDD period.
 _SCHEDULING_DELAY_MS = 10.0
+# The DU sums delays in 32 bits of µs, which a full queue of 16,384 SDUs overflows beyond this.
+_MAX_DELAY_PERIOD_MS = 262
 # Design choice: true delays, in steps of 10 µs, are hardly ever the same this many more times.
 _STALE_REPEATS = 4
 # The DU counts a UE that has left in the node's throughput until its next sweep, once a second.
@@ -158,7 +160,8 @@ class ReportCollector:
 
             drb_values = values[: len(_RLC)]
             last_values, repeats = earlier.get(f1ap_id, ([], 0))
-            is_busy = dl_kbps > 0 or used[0] > 0  # an idle UE's values are rightly the same
+            # An idle UE's values are rightly the same, in either direction.
+            is_busy = any(value > 0 for value in (dl_kbps, ul_kbps, *used))
             repeats = repeats + 1 if is_busy and drb_values == last_values else 0
             self._repeats[f1ap_id] = drb_values, repeats
             if repeats >= _STALE_REPEATS:
@@ -170,7 +173,7 @@ class ReportCollector:
                 UeKey(self._cell, None, f1ap_id, has_bearer=True),
                 served_kbps=served,
                 buffer_kbit=(_queue_kbit(dl_kbps, delay / 10), nan),
-                delay_ms=(delay / 10, nan),
+                delay_ms=(delay / 10 if self._period_ms <= _MAX_DELAY_PERIOD_MS else nan, nan),
                 used_prbs=used,
                 kbps_per_prb=_kbps_per_prb(served, used, self._previous.get(f1ap_id)),
             )

@@ -62,6 +62,7 @@ class UeContext(NamedTuple):
     rnti: int | None
     f1ap_id: int | None
     slices: frozenset[Snssai]
+    num_bearers: int = 1
 
 
 def _snssai(text: bytes) -> Snssai | None:
@@ -133,7 +134,7 @@ class F1apLog:
         """The UEs that the DU holds, oldest first."""
         if self._contexts is None:
             self._contexts = tuple(
-                UeContext(c.nci, c.rnti, c.cu_id, frozenset(c.drbs.values()))
+                UeContext(c.nci, c.rnti, c.cu_id, frozenset(c.drbs.values()), len(c.drbs))
                 for c in self._by_du_id.values()
             )
         return self._contexts

@@ -13,7 +13,7 @@ from tandem_ric.interfaces.ocudu.messages import RatioCommand, Reply
 # Nothing reads a ratio back, so one that is not the configured one is sent again this often, in
 # case another client has changed it. A refused one is too. Chosen as the longest near-RT loop.
 _REPEAT_S = 1.0
-_UNKNOWN = -1
+_UNKNOWN = 101, 0  # no pair of ratios, and every min is below it
 
 
 class RatioCommands:
@@ -30,8 +30,9 @@ class RatioCommands:
     def __init__(self, node: NodeInfo) -> None:
         assert node.rrm_policy
         self._node, self._policy = node, node.rrm_policy
-        self._configured = np.array(self._policy.configured)
-        self._in_force = np.full_like(self._configured, _UNKNOWN)
+        self._settable = [tuple(at) for at in np.argwhere(self._policy.is_settable).tolist()]
+        self._configured = self._pairs(self._policy.configured)
+        self._in_force = [_UNKNOWN] * len(self._settable)
         self._awaited: deque[Control | None] = deque()
         self._repeat_at_s = self._retry_at_s = -math.inf
         self.outcomes: deque[ControlOutcome] = deque()
@@ -67,26 +68,28 @@ class RatioCommands:
         control = self._awaited.popleft() if self._awaited else None
         self.sent_at_s = math.inf
         if reply.error:
-            self._in_force[:], self._retry_at_s = _UNKNOWN, now_s + _REPEAT_S
+            self._in_force, self._retry_at_s = [_UNKNOWN] * len(self._settable), now_s + _REPEAT_S
         if control:
             cause = Cause.CONTROL_FAILED if reply.error else None
             self.outcomes.append(ControlOutcome(control, cause=cause, detail=reply.error or ""))
 
+    def _pairs(self, ratios: Ratios) -> list[tuple[int, int]]:
+        """Return the min and the max of each cell and slice that may be set."""
+        minimum, maximum = ratios.minimum.tolist(), ratios.maximum.tolist()
+        return [(minimum[c][s], maximum[c][s]) for c, s in self._settable]
+
     def _commands(self, ratios: Ratios, is_repeat: bool) -> list[RatioCommand]:
-        wanted = np.array(ratios)
-        is_due = wanted != self._in_force
-        if is_repeat:
-            is_due |= wanted != self._configured
-        due = np.argwhere(is_due.any(axis=0) & self._policy.is_settable).tolist()
-        if not due:
-            return []
+        earlier, self._in_force = self._in_force, self._pairs(ratios)
+        states = zip(self._settable, self._in_force, earlier, self._configured, strict=True)
         # Min ratios fall before any rises, so that they never total more than the cell.
-        rise = (wanted[0] - np.where(self._in_force[0] < 0, 100, self._in_force[0])).tolist()
-        due.sort(key=lambda at: rise[at[0]][at[1]])
-        self._in_force, (minimum, maximum) = wanted, wanted.tolist()
+        due = sorted(
+            (wanted[0] - was[0], at, wanted)
+            for at, wanted, was, configured in states
+            if wanted != was or (is_repeat and wanted != configured)
+        )
         per_cell, slice_ids = self._policy.per_cell, self._node.slice_ids
         commands = (
-            RatioCommand(c if per_cell else None, slice_ids[s], minimum[c][s], maximum[c][s])
-            for c, s in due
+            RatioCommand(cell if per_cell else None, slice_ids[index], *wanted)
+            for _, (cell, index), wanted in due
         )
         return list(dict.fromkeys(commands))

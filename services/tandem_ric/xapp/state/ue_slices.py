@@ -67,11 +67,13 @@ class UeSlices:
 
     Attributes:
         rest_entries: What `set_rest_entries` gave, less what `on_disconnect` has dropped.
+        with_several_bearers: The F1AP ids of the UEs that the log shows with more than one.
     """
 
     def __init__(self, config: GnbConfig) -> None:
         self.config = config
         self.rest_entries: tuple[UeEntry, ...] = ()
+        self.with_several_bearers: set[int | None] = set()
         self._slice_index = {slice_code(id_): i for i, id_ in enumerate(config.slice_ids)}
         self._cell_codes = [{slice_code(s.slice_id) for s in c.slices} for c in config.cells]
         self._entries: dict[Source, _Index[UeEntry]] = {"rest": _Index(), "file": _Index()}
@@ -112,6 +114,7 @@ class UeSlices:
             # A UE in a cell that this gNB lacks is from another's log, whose ids mean nothing here.
             ours = (context for context in contexts if context.nci in (None, *cells))
             self._logged = _Index((context, cells.get(context.nci)) for context in ours)
+            self.with_several_bearers = {c.f1ap_id for c in contexts if c.num_bearers > 1} - {None}
             self._contexts, self._located = contexts, None
 
     def on_disconnect(self) -> None:

@@ -59,7 +59,7 @@ class E2Connection:
 
     async def subscribe(self) -> None:
         self._session.subscribe()
-        deadline_s = perf_counter() + SUBSCRIBE_TIMEOUT_S
+        deadline_s, has_warned = perf_counter() + SUBSCRIBE_TIMEOUT_S, False
         while not self._session.is_subscribed:
             if perf_counter() >= deadline_s:
                 detail = f"the gNB did not answer a subscription within {SUBSCRIBE_TIMEOUT_S:g} s"
@@ -69,7 +69,9 @@ class E2Connection:
             except RefusalError as refusal:
                 if not self._session.is_subscribing:
                     raise
-                log.warning("Ignored a message from the gNB: %s", refusal)
+                if not has_warned:
+                    log.warning("Ignored a message from the gNB: %s", refusal)
+                has_warned = True
 
     async def receive(self) -> Report | Reply:
         controls = self._session.controls

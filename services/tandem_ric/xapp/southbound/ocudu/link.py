@@ -37,6 +37,11 @@ def _ue_id(key: UeKey) -> int:
     return key.f1ap_id if key.f1ap_id is not None else (key.cell or 0) << 16 | (key.rnti or 0)
 
 
+def _prbs_only(ue: UeReport) -> UeReport:
+    """Drop a UE's rates and delay, which KPM gives for only one of its bearers."""
+    return UeReport(ue.key, used_prbs=ue.used_prbs)
+
+
 @cache
 def _plausible(node: NodeInfo) -> Floats:
     """Return the least and the most that each column of a report can hold, shape (2, 5, 1, 1)."""
@@ -107,6 +112,8 @@ class GnbLink:
                     yield NodeMessage(outcomes=self._outcomes())
                 else:
                     ues, self._arrived_at_s = received
+                    if several := self._ue_slices.with_several_bearers:
+                        ues = [_prbs_only(ue) if ue.key.f1ap_id in several else ue for ue in ues]
                     places = self._ue_slices.locate(tuple(ue.key for ue in ues))
                     yield NodeMessage(indication_of(tick, ues, places, self.node), self._outcomes())
                     tick += 1
