@@ -37,6 +37,7 @@ from tandem_ric.xapp.southbound.ocudu import e2
 from tandem_ric.xapp.southbound.ocudu.driver import OcuduDriver
 from tandem_ric.xapp.southbound.ocudu.link import GnbLink
 from tandem_ric.xapp.southbound.ocudu.websocket import dial_gnb
+from tandem_ric.xapp.state import ratio_commands
 from tandem_ric.xapp.state.ue_slices import UeSlices
 
 CAP = on_slice(allocation(maxPrbRatio=25), SIGNALLING)
@@ -149,6 +150,8 @@ async def _deciding_s(gnb, count):
     ric, times_s, done = LocalRic(slicer="duac"), [], asyncio.Event()
     ric.swap_model(Model.from_bytes(shipped_model()))
     ric.put(TAIL_SLA, on_slice(tail_sla(minRateKbps=30_000, windowMs=100), SIGNALLING))
+    ric.put(ALLOCATION, on_slice(allocation(minPrbRatio=10), A))
+    ratio_commands._REPEAT_S = 0  # so that a report has a command even if no ratio changes
 
     async def answer(link, tick, control):
         was_waiting = link._commands.is_waiting

@@ -9,11 +9,11 @@ from support.rics import LocalRic
 from support.ws_stand_in import CAPTURES, answer, metrics_messages
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.interfaces.ocudu.config_file import read_config
+from tandem_ric.interfaces.ocudu.indications import indication_of
 from tandem_ric.interfaces.ocudu.messages import Reply
 from tandem_ric.interfaces.ocudu.node import describe_gnb
 from tandem_ric.interfaces.ocudu.remote_control import Decoder, encode_command
 from tandem_ric.models import shipped_model
-from tandem_ric.xapp.southbound.ocudu.link import indication_of
 from tandem_ric.xapp.state.ratio_commands import RatioCommands
 
 DU_YML = CAPTURES / "du.yml"

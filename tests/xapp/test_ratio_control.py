@@ -15,8 +15,8 @@ from tandem_ric.core.control.commissioning import Commissioning
 from tandem_ric.core.control.summary import summarise
 from tandem_ric.core.slicing.rules import Claims
 from tandem_ric.interfaces.a1.types import ALLOCATION, SLA_TARGET, TAIL_SLA
+from tandem_ric.interfaces.ocudu.indications import indication_of
 from tandem_ric.interfaces.ocudu.messages import Reply, UeKey, UeReport
-from tandem_ric.xapp.southbound.ocudu.link import indication_of
 
 CAP = allocation(maxPrbRatio=25)
 GUARANTEE = tail_sla(minRateKbps=0.7 * 45_400)

@@ -40,6 +40,14 @@ _NO_RIC = NotApplied(NotAppliedKind.FAILED, "is sent no controls, since the slic
 _UNREAD = NotApplied(
     NotAppliedKind.UNSUPPORTED, "lacks SIGNAL, and no application reads it from the xApp"
 )
+_UNKNOWN_VALUES: dict[MeasurementKind, tuple[str, Any]] = {
+    MeasurementKind.CQI: ("cqi", NO_CQI),
+    MeasurementKind.BUFFER: ("buffer_kbit", np.nan),
+    MeasurementKind.DELAY: ("delay_ms", np.nan),
+    MeasurementKind.USED_PRBS: ("used_prbs", np.nan),
+    MeasurementKind.DEMAND: ("demand", None),
+    MeasurementKind.SCORES: ("scores", ()),
+}
 
 
 def _by_round(groups: Iterable[Scores]) -> tuple[Scores, ...]:
@@ -53,18 +61,14 @@ def _by_round(groups: Iterable[Scores]) -> tuple[Scores, ...]:
     )
 
 
-def _without(indication: Indication, kinds: frozenset[MeasurementKind]) -> Indication:
-    """Make these measurements unknown, whatever stands in their place."""
-    no_values = np.full(indication.served_kbps.shape, np.nan)
-    blanks: dict[MeasurementKind, tuple[str, Any]] = {
-        MeasurementKind.CQI: ("cqi", np.full(len(indication.ue_id), NO_CQI)),
-        MeasurementKind.BUFFER: ("buffer_kbit", no_values),
-        MeasurementKind.DELAY: ("delay_ms", no_values),
-        MeasurementKind.USED_PRBS: ("used_prbs", np.full(indication.used_prbs.shape, np.nan)),
-        MeasurementKind.DEMAND: ("demand", None),
-        MeasurementKind.SCORES: ("scores", ()),
-    }
-    return replace(indication, **dict(blanks[kind] for kind in kinds))
+def _blanks(indication: Indication, kinds: frozenset[MeasurementKind]) -> dict[str, Any]:
+    """Return the fields that make these measurements unknown, whatever stands in their place."""
+    blanks: dict[str, Any] = {}
+    for kind in kinds:
+        name, value = _UNKNOWN_VALUES[kind]
+        is_array = isinstance(value, int | float)
+        blanks[name] = np.full(getattr(indication, name).shape, value) if is_array else value
+    return blanks
 
 
 class NodeContext:
@@ -113,11 +117,11 @@ class NodeContext:
             raise RefusalError(Cause.WRONG_STATE, f"tick {tick} came after tick {self.tick}")
         starts_round = tick // node.round_ticks != self.tick // node.round_ticks
         ends_round = node.ends_round(tick) or (starts_round and not node.ends_round(self.tick))
-        if self._unmeasured:
-            indication = _without(indication, self._unmeasured)
+        changes = _blanks(indication, self._unmeasured) if self._unmeasured else {}
         if not self._takes_signals:
-            self._levels = self.signals.levels if starts_round else self._levels
-            indication = replace(indication, levels=self._levels)
+            changes["levels"] = self._levels = self.signals.levels if starts_round else self._levels
+        if changes:
+            indication = replace(indication, **changes)
         held = self._held_scores if ends_round else {}
         if held or len(indication.scores) > 1:
             indication = replace(indication, scores=_by_round((*indication.scores, *held.values())))

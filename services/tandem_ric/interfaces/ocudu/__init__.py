@@ -5,6 +5,7 @@
     settings         the flags that name a gNB, read and checked
     node             the gNB as an E2 node: its cells, slices, capabilities and ratios
     messages         reports and commands, as both protocols exchange them
+    indications      a report as an `Indication`
     remote_control   the JSON of the remote-control WebSocket, with the rates per PRB of `mcs`
     f1ap_log         UEs' identities and slices, from the DU's log
     ue_table         the same from the operator

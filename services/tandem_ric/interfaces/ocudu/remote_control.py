@@ -1,6 +1,7 @@
 """The JSON of OCUDU's remote-control WebSocket, on which replies and metrics share one stream."""
 
 import json
+from functools import lru_cache
 from math import nan
 from typing import Annotated, NamedTuple
 
@@ -94,6 +95,7 @@ class _UeHistory(NamedTuple):
     dl_rank: float = nan
 
 
+@lru_cache(maxsize=1024)  # a slice goes through the same few ratios
 def encode_command(command: RatioCommand) -> str:
     """Return the request, which has both ratios, since the DU resets one that is left out."""
     plmn, sst, sd = command.slice_id

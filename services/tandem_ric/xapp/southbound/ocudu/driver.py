@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tandem_ric.core.messages import RefusalError
+from tandem_ric.interfaces.ocudu.indications import indication_of
 from tandem_ric.interfaces.ocudu.settings import GnbSettings
 from tandem_ric.xapp.southbound import metrics
 from tandem_ric.xapp.southbound.attach import first_to_end
@@ -30,6 +31,7 @@ class OcuduDriver:
     ) -> None:
         """Of several replicas, one dials while the others stand by. Over E2 the gNB chooses."""
         self._gnb, self._ue_slices = gnb, ue_slices
+        indication_of(0, [], [], gnb.node)  # compiles its kernel before the first report
         if gnb.protocol == "ws":
             self._connect = partial(
                 dial_gnb, gnb.url, gnb.config, may_dial=lambda: not is_served_elsewhere()

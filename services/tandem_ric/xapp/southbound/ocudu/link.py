@@ -5,15 +5,11 @@ import logging
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
-from functools import cache
 
-import numpy as np
-
-from tandem_ric.core.arrays import Floats
-from tandem_ric.core.messages import Control, ControlOutcome, Indication, RefusalError, Signal
+from tandem_ric.core.messages import Control, ControlOutcome, RefusalError, Signal
 from tandem_ric.core.topology import NodeInfo
-from tandem_ric.interfaces.ocudu.messages import Reply, UeKey, UeReport
-from tandem_ric.validation import MAX_VALUE
+from tandem_ric.interfaces.ocudu.indications import indication_of
+from tandem_ric.interfaces.ocudu.messages import Reply, UeReport
 from tandem_ric.xapp.southbound.driver import NodeMessage
 from tandem_ric.xapp.southbound.ocudu.connection import GnbConnection
 from tandem_ric.xapp.state.ratio_commands import RatioCommands
@@ -28,61 +24,11 @@ _REPLY_TIMEOUT_S = 5.0
 _RESTORE_TIMEOUT_S = 1.0
 # The shortest time between two log lines on one connection's faults. Chosen.
 _FAULT_PERIOD_S = 1.0
-# Chosen wide, so that a misread number of layers still leaves a rate plausible.
-_MOST_OVER_PEAK, _LEAST_KBPS_PER_PRB = 16, 1e-3
-
-
-def _ue_id(key: UeKey) -> int:
-    """Return its F1AP id, or else its 16-bit RNTI under the index of its cell."""
-    return key.f1ap_id if key.f1ap_id is not None else (key.cell or 0) << 16 | (key.rnti or 0)
 
 
 def _prbs_only(ue: UeReport) -> UeReport:
     """Drop a UE's rates and delay, which KPM gives for only one of its bearers."""
     return UeReport(ue.key, used_prbs=ue.used_prbs)
-
-
-@cache
-def _plausible(node: NodeInfo) -> Floats:
-    """Return the least and the most that each column of a report can hold, shape (2, 5, 1, 1)."""
-    prbs, kbps_per_prb = node.prbs.max(), _MOST_OVER_PEAK * node.kbps_per_prb.max()
-    most = prbs * kbps_per_prb, MAX_VALUE, MAX_VALUE, prbs, kbps_per_prb
-    return np.array(((0, 0, 0, 0, _LEAST_KBPS_PER_PRB), most))[..., None, None]
-
-
-def indication_of(
-    tick: int, ues: list[UeReport], places: list[tuple[int, int]], node: NodeInfo
-) -> Indication:
-    """Lay a report out by cell and slice, given the indices of each UE's.
-
-    An impossible value becomes unknown.
-    """
-    _, num_cells, num_slices = node.shape
-    order = sorted(range(len(ues)), key=places.__getitem__)
-    ues = [ues[index] for index in order]
-    group = np.array([places[i][0] * num_slices + places[i][1] for i in order], dtype=np.int64)
-    rows = [
-        (*ue.served_kbps, *ue.buffer_kbit, *ue.delay_ms, *ue.used_prbs, *ue.kbps_per_prb)
-        for ue in ues
-    ]
-    columns = np.array(rows, dtype=np.float64).T.copy().reshape(5, 2, len(ues))
-    least, most = _plausible(node)
-    columns[(columns < least) | (columns > most)] = np.nan
-    served_kbps, buffer_kbit, delay_ms, ue_prbs, kbps_per_prb = columns
-    size = num_cells * num_slices
-    used_prbs = np.array([np.bincount(group, prbs, size) for prbs in ue_prbs], dtype=np.float64)
-    return Indication(
-        tick=tick,
-        ue_count=np.bincount(group, minlength=size).reshape(num_cells, num_slices),
-        ue_id=np.array([_ue_id(ue.key) for ue in ues], dtype=np.int64),
-        cqi=np.array([ue.cqi for ue in ues], dtype=np.int64),
-        served_kbps=served_kbps,
-        buffer_kbit=buffer_kbit,
-        delay_ms=delay_ms,
-        used_prbs=used_prbs.reshape(node.shape),
-        levels=np.zeros((num_cells, 2), dtype=np.int64),
-        kbps_per_prb=kbps_per_prb,
-    )
 
 
 class GnbLink:
