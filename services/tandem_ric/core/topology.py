@@ -133,7 +133,9 @@ class NodeInfo:
     def cell_kbps_per_prb(self) -> Floats:
         """`kbps_per_prb` for each cell, shape (2, C, 16)."""
         tables = self.kbps_per_prb.reshape(2, -1, self.kbps_per_prb.shape[-1])
-        return np.array(np.broadcast_to(tables, (*self.prbs.shape, tables.shape[2])), np.float64)
+        # In any other order, kernels would be compiled again at a live node's first tick.
+        each = np.broadcast_to(tables, (*self.prbs.shape, tables.shape[2]))
+        return np.array(each, np.float64, order="C")
 
     def ends_round(self, tick: int) -> bool:
         return (tick + 1) % self.round_ticks == 0
