@@ -201,6 +201,7 @@ def test_a_starved_dus_rates_are_unknown_and_confirm_nothing():
 
     assert "not yet confirmed" in gnb.run().status(cap)[1]
     assert summarise(gnb.session.controller).slices[2].dl_kbps is None
+    assert "no usable rate" in check(gnb)["0"].explanation
 
 
 def test_impossible_values_are_unknown():

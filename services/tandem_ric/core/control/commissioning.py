@@ -19,6 +19,7 @@ _LEAST_PRBS = 6
 # The cap for slices with no traffic to test it. Chosen to show in any busy UE's rate.
 _IDLE_PERCENT = 25
 _CHANGED = "its traffic changed by itself; try again"
+_NO_RATE = "the node gave no usable rate for its UEs; see the xApp's log"
 
 type _Steps[Result] = Generator[None, Usage, Result]
 
@@ -184,10 +185,12 @@ class Commissioning:
             f"be this slice's to confirm it. All slices used {was:.0f} downlink PRBs before, and "
             f"{under:.0f} under it"
         )
+        has_ues = before[-1].indication.ue_count.any(axis=0)
+        has_no_rate = has_ues & np.isnan(_kbps(before)).any(axis=(0, 1))
         for index in indices:
             self.slices[index] = SliceCheck(
                 self._node.slice_names[index],
                 False if refusal else None,
-                f"the node {refusal}" if refusal else why,
+                f"the node {refusal}" if refusal else _NO_RATE if has_no_rate[index] else why,
                 _IDLE_PERCENT,
             )

@@ -56,8 +56,7 @@ def create_app(
     app = FastAPI(
         title=title,
         version=version("tandem-ric"),
-        docs_url=None,
-        redoc_url=None,
+        docs=None,
         redirect_slashes=False,
         responses=RESPONSES,
     )

@@ -121,7 +121,11 @@ def _delivered_kbps(by_mcs: list[float], index: int, rank: float, ok: float, nok
 
 
 class Decoder:
-    """Turns one connection's messages into UEs' reports, and replies to single commands."""
+    """Turns one connection's messages into UEs' reports, and replies to single commands.
+
+    Attributes:
+        num_starved: How many of a cell's reports had their rates dropped, for the slots it missed.
+    """
 
     def __init__(self, config: GnbConfig) -> None:
         self._cells = config.cells
@@ -129,7 +133,7 @@ class Decoder:
         self._by_mcs = [[mcs.kbps_per_prb(cell, d) for d in Direction] for cell in config.cells]
         slots = config.report_period_ms * max(cell.carrier.scs_khz for cell in config.cells) / 15
         self._most_missed_slots = max(_STARVED_SHARE * slots, _STARVED_SLOTS)
-        self._num_reports = 0
+        self._num_reports = self.num_starved = 0
         self._history: dict[tuple[int, int], _UeHistory] = {}
         # By UE index and DRB: the last RLC report, and the number of reports before it.
         self._bearers: dict[tuple[int, int], tuple[_RlcTx, int]] = {}
@@ -167,6 +171,7 @@ class Decoder:
             recent[index].append(tx if is_fresh else _RlcTx())
         for cell in cells:
             if cell.cell_metrics.error_indication_count > self._most_missed_slots:
+                self.num_starved += 1
                 for ue in cell.ue_list:
                     ue.dl_brate = ue.ul_brate = nan
         earlier, self._history = self._history, {}

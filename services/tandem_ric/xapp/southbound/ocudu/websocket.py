@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 _REDIAL_S = 0.25
 # For the handshake and the subscription, and between pings. Chosen, far above a DU's delays.
 _TIMEOUT_S = 4.0
+# Chosen above the few starved reports of a DU that is starting.
+_FIRST_STARVED_WARNING = 10
 # Design limit: a report on 4,000 UEs.
 MAX_MESSAGE_BYTES = 8 * 2**20
 
@@ -31,6 +33,7 @@ class WebSocketConnection:
         self._socket, self._decoder = socket, Decoder(config)
         self._batch_sizes: deque[int] = deque()
         self._replies: list[Reply] = []
+        self._warn_at_starved = _FIRST_STARVED_WARNING
 
     async def subscribe(self) -> None:
         await self._send([SUBSCRIBE])
@@ -63,6 +66,7 @@ class WebSocketConnection:
                 )
             match self._decoder.decode(message.data):
                 case list(ues):
+                    self._warn_if_starved()
                     return Report(ues, arrived_at_s)
                 case Reply() if not self._batch_sizes:
                     raise RefusalError(Cause.WRONG_STATE, "a reply came to no command")
@@ -72,6 +76,15 @@ class WebSocketConnection:
                         self._batch_sizes.popleft()
                         replies, self._replies = self._replies, []
                         return next((each for each in replies if each.error), reply)
+
+    def _warn_if_starved(self) -> None:
+        if (count := self._decoder.num_starved) >= self._warn_at_starved:
+            self._warn_at_starved *= 10
+            log.warning(
+                "the gNB has missed so many slots in %d reports that their rates count as unknown; "
+                "its host is too slow or too busy",
+                count,
+            )
 
 
 async def dial_gnb(url: str, config: GnbConfig, serve: Serve, may_dial: Callable[[], bool]) -> None:
