@@ -77,7 +77,7 @@ def guarantee(site, protocol, count):
         by_ue = np.array([[report[rnti] for rnti in sorted(report)] for report in reports])
         return by_ue.reshape(count, 10, -1, 2).sum(axis=2).mean(axis=1).T
 
-    du = Du(site.folder, protocol, f1ap_level="debug")
+    du = Du(site.folder, protocol, f1ap_level="debug", all_level="error")
     xapp = site.xapp(*du.flags).start().wait()
     with du:
         eventually(lambda: (xapp.json(f"/v1/nodes/{NODE_ID}") or {}).get("ues") == [[2, 2, 0, 0]])

@@ -178,8 +178,9 @@ def test_ues_that_cannot_use_their_min_do_not_contradict_it(most_prbs):
     assert gnb.run().status(sla)[0] == "ENFORCED"
 
 
-def test_a_guarantee_is_not_enforced_once_its_ues_are_no_longer_known():
-    gnb = with_bearers()
+@pytest.mark.parametrize("cells", [({},), ({}, {})])
+def test_a_guarantee_is_not_enforced_once_its_ues_are_no_longer_known(cells):
+    gnb = with_bearers(config=configured(*cells))
     sla = gnb.put(TAIL_SLA, GUARANTEE, A)
     gnb.run().said = dict.fromkeys((0x44, 0x46))
 
@@ -202,6 +203,50 @@ def test_a_starved_dus_rates_are_unknown_and_confirm_nothing():
     assert "not yet confirmed" in gnb.run().status(cap)[1]
     assert summarise(gnb.session.controller).slices[2].dl_kbps is None
     assert "no usable rate" in check(gnb)["0"].explanation
+
+
+def test_a_check_takes_no_unknown_rate_for_a_capped_one():
+    gnb = with_bearers()
+    gnb.model.ignored, commissioning = {A}, Commissioning(gnb.session.context, None)
+    while not commissioning.is_done:
+        gnb.model.missed_slots = 0 if gnb.session.controller.probe is None else 60
+        commissioning.step(gnb.run(1).session.controller.latest.usage)
+
+    assert commissioning.slices[0].follows is None
+
+
+def test_a_fall_that_other_ues_cause_does_not_clear_an_ignored_cap():
+    gnb = LocalGnb()
+    gnb.said, others = {0x44: A}, gnb.model.all_ues[1:]
+    for ue in others:
+        ue.offered_kbps = 0
+    cap = gnb.run().put(ALLOCATION, CAP, A)
+    gnb.run()
+    for ue in others:
+        ue.offered_kbps = np.inf
+
+    assert "contradict" in gnb.run().status(cap)[1]
+
+
+def test_an_idle_unassigned_ue_whose_queue_is_unknown_hides_no_miss():
+    gnb = with_bearers()
+    gnb.keeps = lambda ue: ue._replace(buffer_kbit=(ue.buffer_kbit[0], np.nan))
+    gnb.model.ignored, gnb.said, gnb.model.all_ues[3].offered_kbps = {A}, {0x47: None}, 0
+    gnb.put(TAIL_SLA, GUARANTEE, A)
+
+    assert summarise(gnb.run(40).session.controller).slices[0].attained == 0
+
+
+def test_a_rate_limit_holds_while_one_ues_rate_is_unknown():
+    gnb = with_bearers(protocol="sctp")
+    prbs = {ue.rnti: ue for ue in gnb.model.all_ues}
+    gnb.keeps = lambda ue: ue._replace(
+        used_prbs=(prbs[ue.key.rnti].prbs, 0),
+        served_kbps=(np.nan, np.nan) if ue.key.rnti == 0x44 else ue.served_kbps,
+    )
+    gnb.put(SLA_TARGET, sla_target(maxDlThptPerSlice=8_000, maxUlThptPerSlice=8_000), A)
+
+    assert 5 < gnb.run().model.dl_mbps(A) <= 8
 
 
 def test_impossible_values_are_unknown():

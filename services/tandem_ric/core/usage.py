@@ -83,6 +83,11 @@ class Usage(NamedTuple):
             *(self.unknown, self.node.cell_kbps_per_prb),
         )
 
+    def has_no_usage(self) -> Bools:
+        """Return where a slice has UEs, and neither its PRBs nor all their rates are known."""
+        is_inferred = np.isnan(self.indication.used_prbs) & (self.indication.ue_count > 0)
+        return np.logical_and(is_inferred, self.unknown & Unknown.SERVED.value)
+
     def busy_ues(self) -> Floats:
         """Return how many of each slice's UEs have data waiting, or may have."""
         indication = self.indication
@@ -307,8 +312,9 @@ class Meter:
             *(node.prbs, node.cell_kbps_per_prb, node.tick_s),
         )
         self._average_kbps, self._buffer_kbit = per_ue[_UE_AVERAGE], indication.buffer_kbit
-        if node.lists_unassigned and (is_busy := per_slice[_NEED, ..., -1].any(axis=0)).any():
-            unknown |= _unknown_beside_unassigned(node, indication.ue_count, is_busy)
+        if node.lists_unassigned and indication.ue_count[:, -1].any():
+            traffic = per_slice[_WANTED, ..., -1] + (unknown[..., -1] & Unknown.SERVED.value)
+            unknown |= _unknown_beside_unassigned(node, indication.ue_count, traffic.any(axis=0))
         return Usage(
             node,
             indication,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats
+from tandem_ric.core.arrays import Floats, ratio
 from tandem_ric.core.control.context import NodeContext
 from tandem_ric.core.control.ratio_evidence import lag_ticks, span_ticks, tolerance
 from tandem_ric.core.control.summary import number_or_none
@@ -60,8 +60,15 @@ def _measurements(indication: Indication) -> dict[str, bool]:
 
 
 def _prbs(ticks: list[Usage]) -> Floats:
-    """Return the PRBs used in each tick, shape (T, 2, C, S)."""
-    return np.array([usage.used_prbs() for usage in ticks])
+    """Return the PRBs used in each tick, shape (T, 2, C, S); NaN where nothing tells."""
+    return np.array([np.where(u.has_no_usage(), np.nan, u.used_prbs()) for u in ticks])
+
+
+def _mean_prbs(ticks: list[Usage]) -> Floats:
+    """Return the mean over the ticks that tell, shape (2, C, S); NaN unless most do."""
+    prbs = _prbs(ticks)
+    count = np.isfinite(prbs).sum(axis=0)
+    return ratio(np.nansum(prbs, axis=0), count * (2 * count > len(ticks)), empty=np.nan)
 
 
 def _kbps(ticks: list[Usage]) -> Floats:
@@ -105,9 +112,8 @@ class Commissioning:
 
     def _run(self, why_no_caps: str | None) -> _Steps[None]:
         node = self._node
-        busiest = (
-            _prbs((yield from self._watch(2 * self._span_ticks))).mean(axis=0).max(axis=(0, 1))
-        )
+        first = yield from self._watch(2 * self._span_ticks)
+        busiest = np.nan_to_num(_mean_prbs(first)).max(axis=(0, 1))
         locked = node.rrm_policy.locked if node.rrm_policy else ("",) * node.shape[2]
         idle = []
         for index, name in enumerate(node.slice_names):
@@ -136,7 +142,7 @@ class Commissioning:
     def _check_busy(self, index: int) -> _Steps[SliceCheck]:
         node, name = self._node, self._node.slice_names[index]
         before = yield from self._watch(self._span_ticks)
-        used = _prbs(before).mean(axis=0)
+        used = np.nan_to_num(_mean_prbs(before))
         own = used[..., index]
         # The downlink is preferred, since the uplink's PRBs also carry the PUCCH.
         d = int(own[Direction.DOWNLINK].max() < max(own[Direction.UPLINK].max() / 2, _LEAST_PRBS))
@@ -149,10 +155,12 @@ class Commissioning:
 
         cap = prbs_of(np.full(node.shape[1:], percent), node.prbs).astype(np.float64)
         most, phases = (cap + tolerance(cap))[at], (before, during, after)
-        was, under, then = (_prbs(phase).mean(axis=0)[at] for phase in phases)
+        was, under, then = (_mean_prbs(phase)[at] for phase in phases)
         follows, why, delay_ms = None, _CHANGED, None
         if refusal:
             follows, why = False, f"the node {refusal}"
+        elif np.isnan(under + then):
+            why = _NO_RATE
         elif under > most:
             follows = False
             ignored = (
@@ -167,7 +175,7 @@ class Commissioning:
             delay_ms = (first_under + 1.0) * node.tick_ms
             self._context.on_checked(index, None)
         kbps = [number_or_none(_kbps(phase)[d, :, index].sum()) for phase in phases]
-        prbs = [number_or_none(_prbs(phase).mean(axis=0)[d, :, index].sum()) for phase in phases]
+        prbs = [number_or_none(_mean_prbs(phase)[d, :, index].sum()) for phase in phases]
         return SliceCheck(
             name, follows, why, percent, Direction(d).name.lower(), kbps, prbs, delay_ms
         )
@@ -177,7 +185,7 @@ class Commissioning:
         before = yield from self._watch(self._span_ticks)
         ticks, refusal = yield from self._cap(indices, _IDLE_PERCENT)
         was, under = (
-            _prbs(phase).mean(axis=0)[Direction.DOWNLINK].sum()
+            np.nansum(_mean_prbs(phase)[Direction.DOWNLINK])
             for phase in (before, ticks[-self._span_ticks :])
         )
         why = (

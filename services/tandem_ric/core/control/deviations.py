@@ -76,10 +76,13 @@ class LimitMonitor:
         members, indication = usage.links.members, usage.indication
         above_kbps = indication.served_kbps - members.spread(control.max_ue_kbps)
         self._excess[0] += members.total(np.fmax(above_kbps, 0))
-        above_kbps = usage.served_kbps - control.max_slice_kbps
-        self._excess[1] += above_kbps.mean(axis=1, keepdims=True) if self._is_summed else above_kbps
+        rates_kbps = np.array((usage.served_kbps, control.max_slice_kbps))
+        if self._is_summed:
+            rates_kbps[:] = rates_kbps.mean(axis=2, keepdims=True)
+        served_kbps, most_kbps = rates_kbps
+        self._excess[1] += served_kbps - most_kbps
         self._excess[2] += np.fmax(indication.used_prbs - control.max_prbs - self._slack_prbs, 0)
-        self._limit += (control.max_ue_kbps, control.max_slice_kbps, control.max_prbs)
+        self._limit += (control.max_ue_kbps, most_kbps, control.max_prbs)
         self._ticks += 1
         if self._ticks == _SPAN_TICKS:
             self._exceeded = self._excess > (_RATE_TOLERANCE - 1) * self._limit

@@ -98,8 +98,9 @@ class RatioEvidence:
         self._sums = np.zeros((len(_Span._fields), *node.shape))
         self._known_ticks = np.zeros(node.shape)
         self._configured = np.array([prbs_of(own, node.prbs) for own in self._policy.configured])
-        # What each slice last used while it wanted more under its configured ratios.
-        self._unbound_prbs = np.full(node.shape, np.nan)
+        # What each slice last used while it wanted more under its configured ratios, and what
+        # its UEs' plain share was then.
+        self._unbound_prbs = np.full((2, *node.shape), np.nan)
         self._ticks_without_ues = np.zeros(node.shape[1:], dtype=np.int64)
         self._has_obeyed = np.zeros(node.shape[2], dtype=bool)
         self._contradictions: dict[int, dict[int | None, str]] = {}  # by slice, then by cell
@@ -117,7 +118,7 @@ class RatioEvidence:
         else:
             self._add_to_span(usage)
         self._recent.extend((accepted, decided))
-        may_have_ues = (usage.unknown[0] & Unknown.MEMBERS.value) > 0
+        may_have_ues = (usage.unknown[0] & Unknown.MEMBERS.value).any(axis=0)
         self._ticks_without_ues += 1
         self._ticks_without_ues *= may_have_ues & (usage.indication.ue_count == 0)
         if self._num_ticks - self._span_start == self._span_ticks:
@@ -127,21 +128,15 @@ class RatioEvidence:
             self._sums[:], self._known_ticks[:], self._span_start = 0, 0, self._num_ticks
 
     def _add_to_span(self, usage: Usage) -> None:
+        """Add a tick's values, in the order of the fields of `_Span`."""
         recent, capacity, indication = np.array(self._recent), self._node.prbs, usage.indication
         bounds = recent[:, 0].min(axis=0), recent[:, 1].max(axis=0)
-        is_inferred = np.isnan(indication.used_prbs) & (indication.ue_count > 0)
-        hidden, no_rate, no_channel = (
-            (usage.unknown & bit.value) > 0 for bit in (Unknown.BUFFER, Unknown.SERVED, Unknown.CQI)
-        )
-        tick = _Span(
-            usage.used_prbs(),
-            *(prbs_of(percent, capacity) for percent in bounds),
-            usage.busy_ues(),
-            backlogged=usage.buffer_kbit > 0,
-            hidden=hidden,
-            inexact=is_inferred & no_channel & (usage.served_kbps > 0),
-        )
-        is_known = ~(is_inferred & no_rate)
+        hidden, no_channel = ((usage.unknown & bit) > 0 for bit in (Unknown.BUFFER, Unknown.CQI))
+        inexact = np.isnan(indication.used_prbs) & no_channel & (usage.served_kbps > 0)
+        low, high = (prbs_of(percent, capacity) for percent in bounds)
+        backlogged = usage.buffer_kbit > 0
+        tick = usage.used_prbs(), low, high, usage.busy_ues(), backlogged, hidden, inexact
+        is_known = ~usage.has_no_usage()
         self._sums += np.array(tick) * is_known
         self._known_ticks += is_known
 
@@ -210,11 +205,13 @@ class RatioEvidence:
                 ..., index
             ]
         may_want_more = wants_more | (span.hidden > 0)
-        np.copyto(self._unbound_prbs, np.where(may_want_more, used, np.nan), where=~is_bound)
+        plain = _shares_by_ue(span, capacity)
+        unbound = np.where(may_want_more, (used, plain), np.nan)
+        np.copyto(self._unbound_prbs, unbound, where=~is_bound)
 
         # If its UEs are not really in this slice, they get the share of any other UE.
-        is_plain = _is_near(used, _shares_by_ue(span, capacity))
-        has_moved = abs(self._unbound_prbs - used) > tolerance(used)
+        is_plain, (used_before, plain_before) = _is_near(used, plain), self._unbound_prbs
+        has_moved = ~_is_near(used_before, used) & _is_near(plain_before, plain)
         gap, is_exact = abs(otherwise - expected), (span.inexact == 0).all(axis=2, keepdims=True)
         obeys = (gap > tolerance(expected)) & (abs(used - expected) <= gap / 3)
         obeys &= _is_near(used, expected) & (has_moved | ~is_plain)

@@ -17,7 +17,7 @@ from tandem_ric.core.sla.objectives import Objectives
 from tandem_ric.core.slicing.quotas import serve_by_rank
 from tandem_ric.core.slicing.rules import BEST_EFFORT_SCHEDULER, Claims
 from tandem_ric.core.topology import NodeInfo
-from tandem_ric.core.usage import Usage
+from tandem_ric.core.usage import Unknown, Usage
 
 # Bounds on the part of a cell that no min ratio takes. Chosen: enough for TCP's acknowledgements
 # and small requests, and not most of a narrow cell with many slices.
@@ -41,12 +41,12 @@ def reservable_percent(node: NodeInfo) -> int:
 def _ratios_within(limit_kbps: Floats, usage: Usage, per_cell: bool) -> Ints:
     """Return the largest ratios (C, S) at which slices keep to their rate limits (2, C, S).
 
-    A PRB is taken to carry what it did in the last tick, or in an idle slice the most that it can.
+    A PRB is taken to carry what it did in the last tick, or if that is unknown the most it can.
     A limit above 0 gets at least one PRB. While only one direction presses on its limit, the
     other's does not count.
     """
     node, capacity = usage.node, usage.node.prbs[..., None]
-    achieved = ratio(usage.served_kbps, usage.used_prbs())
+    achieved = ratio(usage.where_known(usage.served_kbps, Unknown.SERVED), usage.used_prbs())
     whole_kbps = capacity * np.where(achieved > 0, achieved, node.cell_kbps_per_prb[..., -1:])
     is_pressing = (usage.buffer_kbit > 0) | (usage.served_kbps > _PRESSING_SHARE * limit_kbps)
     if not per_cell:  # one ratio must do for the sum over the cells in which the slice has UEs
@@ -165,10 +165,9 @@ def ratio_control(claims: Claims, usage: Usage, objectives: Objectives) -> Contr
     maximum = _max_ratios(policy, usage, objectives)
     activity = usage.busy_ues(), usage.used_prbs(), usage.buffer_kbit
     asks = _asks(claims.prbs, objectives.has_sla, *activity, node.prbs, maximum)
-    minimum = _min_ratios(
-        *(policy.configured.minimum, maximum, policy.is_settable, objectives.min_percent),
-        *(asks, claims.rank, node.prbs, policy.per_cell, reservable_percent(node)),
-    )
+    bounds = policy.configured.minimum, maximum, policy.is_settable, objectives.min_percent
+    most = reservable_percent(node)
+    minimum = _min_ratios(*bounds, asks, claims.rank, node.prbs, policy.per_cell, most)
     return Control(
         tick=usage.indication.tick,
         quota_prbs=prbs_of(minimum, node.prbs),

@@ -26,7 +26,7 @@ from math import inf, nan
 
 from tandem_ric.core.messages import Cause, RefusalError
 from tandem_ric.interfaces.e2ap.kpm import Measurements, UeValues, Value
-from tandem_ric.interfaces.ocudu.config import GnbConfig
+from tandem_ric.interfaces.ocudu.config import MAX_KPM_DELAY_PERIOD_MS, GnbConfig
 from tandem_ric.interfaces.ocudu.messages import BothWays, Report, UeKey, UeReport
 
 # These must come first in style 4. The DU indexes each measurement's list without looking at its
@@ -46,8 +46,6 @@ _MIN_PRBS = 5
 _MAX_CHANGE = 0.1
 # Design choice: an SDU that waits only for a grant leaves within a few slots or one TDD period.
 _SCHEDULING_DELAY_MS = 10.0
-# The DU sums delays in 32 bits of µs, which a full queue of 16,384 SDUs overflows beyond this.
-_MAX_DELAY_PERIOD_MS = 262
 # Design choice: true delays, in steps of 10 µs, are hardly ever the same this many more times.
 _STALE_REPEATS = 4
 # The DU counts a UE that has left in the node's throughput until its next sweep, once a second.
@@ -173,7 +171,7 @@ class ReportCollector:
                 UeKey(self._cell, None, f1ap_id, has_bearer=True),
                 served_kbps=served,
                 buffer_kbit=(_queue_kbit(dl_kbps, delay / 10), nan),
-                delay_ms=(delay / 10 if self._period_ms <= _MAX_DELAY_PERIOD_MS else nan, nan),
+                delay_ms=(delay / 10 if self._period_ms <= MAX_KPM_DELAY_PERIOD_MS else nan, nan),
                 used_prbs=used,
                 kbps_per_prb=_kbps_per_prb(served, used, self._previous.get(f1ap_id)),
             )

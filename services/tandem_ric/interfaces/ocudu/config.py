@@ -12,6 +12,9 @@ McsTable = Literal["qam64", "qam256", "qam64lowse"]
 # The last physical cell identity (3GPP TS 38.211, 7.4.2.1) and C-RNTI (TS 38.321, Table 7.1-1).
 MAX_PCI, MAX_RNTI = 1007, 0xFFF2
 
+# The DU sums delays in 32 bits of µs, which a full queue of 16,384 SDUs overflows beyond this.
+MAX_KPM_DELAY_PERIOD_MS = 262
+
 
 class SliceConfig(NamedTuple):
     """A slice of a cell, with its ratios in percent of the cell's PRBs."""

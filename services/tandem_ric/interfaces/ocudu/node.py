@@ -8,7 +8,7 @@ from tandem_ric.core.capabilities import Capabilities, ControlKind, MeasurementK
 from tandem_ric.core.ratios import OCUDU_DELAY_MS, Ratios, RrmPolicy
 from tandem_ric.core.topology import NO_SST, NodeInfo, SliceId, node_rate_table
 from tandem_ric.errors import InputError
-from tandem_ric.interfaces.ocudu.config import GnbConfig, SliceConfig
+from tandem_ric.interfaces.ocudu.config import MAX_KPM_DELAY_PERIOD_MS, GnbConfig, SliceConfig
 from tandem_ric.interfaces.ocudu.ue_table import slice_code
 
 Protocol = Literal["ws", "sctp"]
@@ -74,6 +74,7 @@ def describe_gnb(config: GnbConfig, protocol: Protocol, observe: bool) -> NodeIn
             f"{' and '.join(off)} to true; if it has several files, give each"
         )
     has_delay = config.is_enabled["metrics.layers.enable_rlc"]
+    has_delay &= protocol == "ws" or config.report_period_ms <= MAX_KPM_DELAY_PERIOD_MS
     measures = _MEASURES[protocol] | ({MeasurementKind.DELAY} if has_delay else set())
     if len(config.cells) > 1:  # KPM then has the PRBs of whichever cell reported last
         measures.discard(MeasurementKind.USED_PRBS)
