@@ -14,6 +14,8 @@ from support.services import Process, eventually, free_ports
 from support.ws_stand_in import CAPTURES
 
 PROGRAM = os.environ.get("TANDEM_TEST_OCUDU")
+# Above 1, every slot is this many times longer, for a host that cannot hold real time.
+TIME_SCALING = int(os.environ.get("TANDEM_TEST_TIME_SCALING", "1"))
 
 
 def has_sctp():
@@ -46,6 +48,7 @@ class Du(Process):
             "remote_control": {"port": self.port},
             "f1u": {"bind_port": self.port + 1, "peer_port": self.port + 2},
             "metrics": {"periodicity": {"du_report_period": period_ms}},
+            "ru_dummy": {"time_scaling": TIME_SCALING},
             "log": {"filename": str(folder / "du.log"), **log},
         }
         settings = yaml.safe_load((CAPTURES / "du.yml").read_text())

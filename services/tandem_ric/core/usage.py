@@ -86,7 +86,8 @@ class Usage(NamedTuple):
     def has_no_usage(self) -> Bools:
         """Return where a slice has UEs, and neither its PRBs nor all their rates are known."""
         is_inferred = np.isnan(self.indication.used_prbs) & (self.indication.ue_count > 0)
-        return np.logical_and(is_inferred, self.unknown & Unknown.SERVED.value)
+        is_unknown: Bools = is_inferred & (self.unknown & Unknown.SERVED.value > 0)
+        return is_unknown
 
     def busy_ues(self) -> Floats:
         """Return how many of each slice's UEs have data waiting, or may have."""

@@ -164,8 +164,8 @@ class Commissioning:
         elif under > most:
             follows = False
             ignored = (
-                f"acknowledged a cap of {cap[at]:.0f} PRBs on this slice, which went on using "
-                f"{under:.0f}"
+                f"acknowledged a cap of {cap[at]:.0f} PRBs on this slice, but its rates contradict "
+                f"that: it went on using {under:.0f}"
             )
             why = f"the node {ignored}"
             self._context.on_checked(index, ignored)

@@ -137,7 +137,7 @@ class RatioEvidence:
         backlogged = usage.buffer_kbit > 0
         tick = usage.used_prbs(), low, high, usage.busy_ues(), backlogged, hidden, inexact
         is_known = ~usage.has_no_usage()
-        self._sums += np.array(tick) * is_known
+        self._sums += np.array(tick, dtype=np.float64) * is_known
         self._known_ticks += is_known
 
     def note(self, slice_index: int, why_not: str | None) -> None:
