@@ -46,7 +46,7 @@ class DuModel:
 
     def __init__(self, bearers=False, period_s=0.1):
         self.period_s, self.ignored, self.commands = period_s, set(), []
-        self.missed_slots = 0
+        self.error_indications = 0
         self.ratios = dict.fromkeys((A, B, SIGNALLING), (0, 100))
         slices = (A, B, A, B) if bearers else (SIGNALLING,) * 4
         self.all_ues = [Ue(0x44 + n, n, own) for n, own in enumerate(slices)]

@@ -20,7 +20,7 @@ def metrics_messages(*models):
     (captured,), report["cells"] = report["cells"], []
     template = captured["ue_list"][1]
     for pci, model in enumerate(models, 1):
-        metrics = captured["cell_metrics"] | {"error_indication_count": model.missed_slots}
+        metrics = captured["cell_metrics"] | {"error_indication_count": model.error_indications}
         report["cells"].append(cell := {"cell_metrics": metrics | {"pci": pci}, "ue_list": []})
         for index, ue in enumerate(model.ues(), 100 * (pci - 1)):
             rates = {"dl_brate": 1000 * ue.dl_kbps, "ul_brate": 1000 * ue.ul_kbps}

@@ -198,7 +198,7 @@ def test_beside_an_unassigned_ue_a_window_is_met_or_unknown(guaranteed_kbps, att
 
 def test_a_starved_dus_rates_are_unknown_and_confirm_nothing():
     gnb = LocalGnb()
-    gnb.model.missed_slots, cap = 60, gnb.put(ALLOCATION, CAP, SIGNALLING)
+    gnb.model.error_indications, cap = 240, gnb.put(ALLOCATION, CAP, SIGNALLING)
 
     assert "not yet confirmed" in gnb.run().status(cap)[1]
     assert summarise(gnb.session.controller).slices[2].dl_kbps is None
@@ -209,7 +209,7 @@ def test_a_check_takes_no_unknown_rate_for_a_capped_one():
     gnb = with_bearers()
     gnb.model.ignored, commissioning = {A}, Commissioning(gnb.session.context, None)
     while not commissioning.is_done:
-        gnb.model.missed_slots = 0 if gnb.session.controller.probe is None else 60
+        gnb.model.error_indications = 0 if gnb.session.controller.probe is None else 240
         commissioning.step(gnb.run(1).session.controller.latest.usage)
 
     assert commissioning.slices[0].follows is None

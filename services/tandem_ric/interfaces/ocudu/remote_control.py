@@ -25,9 +25,9 @@ _IN_TRANSIT_S = 0.02
 _STEADY_SHARE = 0.2
 # RLC reports come at the scheduler's period, out of step with it, so one holds for two of those.
 _RLC_LIFETIME_REPORTS = 2
-# A DU whose host is too slow for it misses slots, and reports rates that say nothing of its ratios.
-# They are not used once it has missed this part of a period's slots, and this many. Chosen.
-_STARVED_SHARE, _STARVED_SLOTS = 0.25, 5
+# A DU whose host is too slow for it is late for its slots, and its rates then say nothing of its
+# ratios. Measured: up to one error indication a slot costs about 10% of the rate, and 2.4 a third.
+_STARVED_ERRORS_PER_SLOT = 1.5
 # Design limits: on the bearers that are remembered, and on an error's text in a log line.
 _MAX_BEARERS, _MAX_ERROR_LENGTH = 65_536, 300
 
@@ -132,7 +132,7 @@ class Decoder:
         self._cell_index = {cell.pci: index for index, cell in enumerate(config.cells)}
         self._by_mcs = [[mcs.kbps_per_prb(cell, d) for d in Direction] for cell in config.cells]
         slots = config.report_period_ms * max(cell.carrier.scs_khz for cell in config.cells) / 15
-        self._most_missed_slots = max(_STARVED_SHARE * slots, _STARVED_SLOTS)
+        self._most_errors = _STARVED_ERRORS_PER_SLOT * slots
         self._num_reports = self.num_starved = 0
         self._history: dict[tuple[int, int], _UeHistory] = {}
         # By UE index and DRB: the last RLC report, and the number of reports before it.
@@ -170,7 +170,7 @@ class Decoder:
             is_fresh = self._num_reports - number <= _RLC_LIFETIME_REPORTS
             recent[index].append(tx if is_fresh else _RlcTx())
         for cell in cells:
-            if cell.cell_metrics.error_indication_count > self._most_missed_slots:
+            if cell.cell_metrics.error_indication_count > self._most_errors:
                 self.num_starved += 1
                 for ue in cell.ue_list:
                     ue.dl_brate = ue.ul_brate = nan
