@@ -46,9 +46,9 @@ DOCUMENTED = {
 FIELDS = {
     # Users build these by position, or read them in plug-ins.
     "core.topology:NodeInfo": "node_id area rat cell_numbers slice_ids slice_names prbs "
-    "kbps_per_prb tick_ms round_ticks num_levels capabilities",
+    "kbps_per_prb tick_ms round_ticks num_levels capabilities rrm_policy",
     "core.messages:Indication": "tick ue_count ue_id cqi served_kbps buffer_kbit delay_ms "
-    "used_prbs levels demand scores",
+    "used_prbs levels demand scores kbps_per_prb",
     "core.messages:Signal": "round levels valid_rounds",
     "core.radio.applications:Application": "pace score delay_budget_ms defers",
     "core.radio.applications:Experience": "wanted offered served on_time dropped",
@@ -61,9 +61,9 @@ FIELDS = {
     "cut_precision cut_moment region",
     "core.signals.rounds:Beliefs": "mean deviation",
     "core.messages:Control": "tick quota_prbs dedicated_prbs max_prbs scheduler max_slice_kbps "
-    "max_ue_kbps protected_kbps ue_id ue_prbs shared_prbs",
+    "max_ue_kbps protected_kbps ue_id ue_prbs shared_prbs ratios",
     "core.control.summary:Summary": "ticks rounds mean_utility dl_load ul_load guard_share "
-    "slices refused_controls plugin_fault",
+    "slices refused_controls plugin_fault demand_inferred",
     "core.control.summary:SliceSummary": "name target attained dl_kbps ul_kbps dl_delay_ms "
     "ul_delay_ms slas",
     "core.control.summary:SlaSummary": "direction metric threshold unit target attained windows "
@@ -71,7 +71,7 @@ FIELDS = {
     # These are stored.
     "interfaces.recording:Header": "format node_id cells slices prbs tick_ms round_ticks "
     "signal_levels",
-    "interfaces.sdl.roster:Replica": "format a1_url nodes signal_policies evidence pooled",
+    "interfaces.sdl.roster:Replica": "format a1_url nodes signal_policies evidence pooled for_gnb",
     "interfaces.sdl.roster:Presence": "session dialled_at_us setup",
     "interfaces.sdl.roster:AppliedPolicies": "revision is_silent control policies pin",
     "xapp.state.policy:PolicyRecord": "format policy notification_destination updated_by "

@@ -59,11 +59,11 @@ class Summary:
     mean_utility: float | None  # over cells and rounds, of the mean score of the UEs that gave one
     dl_load: float | None  # PRBs wanted over capacity
     ul_load: float | None
-    demand_inferred: bool  # whether those come from queues, since the node reports no demand
     guard_share: float  # of decisions, those that a built-in rule made in the slicer's place
     slices: list[SliceSummary]
     refused_controls: int
     plugin_fault: str | None  # why the slicer or oracle last failed
+    demand_inferred: bool  # whether the loads come from queues, since the node reports no demand
 
 
 def _slas(controller: Controller) -> list[list[SlaSummary]]:
