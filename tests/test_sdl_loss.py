@@ -255,6 +255,7 @@ def test_state_with_no_version_vector_is_served_from_a_full_redis_and_gets_one_l
         ModelStore(site.sdl, lambda _: None),
     )
     overrides = OverridesCopy(site.sdl)
+    stored_in = [namespace for namespace, values in contents.items() if values]
 
     async def read():
         await policies.refresh()
@@ -263,7 +264,7 @@ def test_state_with_no_version_vector_is_served_from_a_full_redis_and_gets_one_l
         assert models.version == 1
         stored = overrides.get(["orders/test"])
         assert stored["orders/test"] == contents[Namespace.LEARNERS]["orders/test"]
-        return [bool(site.sdl.get(namespace, [WRITERS])) for namespace in contents]
+        return [bool(site.sdl.get(namespace, [WRITERS])) for namespace in stored_in]
 
     site.plain.config_set("maxmemory", 1)
     assert asyncio.run(read()) == [False] * 3
