@@ -65,8 +65,6 @@ def explore(operation, base_url, destination):
     cases = st.one_of(operation.as_strategy(generation_mode=mode) for mode in modes)
     codes = set()
 
-    @settings(max_examples=EXAMPLES, suppress_health_check=list(HealthCheck))
-    @given(cases, st.sampled_from([*VALID, None, None]), st.booleans())
     def check(case, type_id, with_valid_body):
         if "notificationDestination" in (case.query or {}):
             case.query["notificationDestination"] = destination
@@ -86,7 +84,13 @@ def explore(operation, base_url, destination):
         case.validate_response(response, excluded_checks=excluded)
         codes.add(response.status_code)
 
-    check()
+    def run(examples, *strategies):
+        tuned = settings(max_examples=examples, suppress_health_check=list(HealthCheck))
+        tuned(given(*strategies)(check))()
+
+    run(EXAMPLES, cases, st.sampled_from([*VALID, None, None]), st.booleans())
+    if "/policytypes/" in operation.path:  # so that a policy's life does not depend on the draws
+        run(2, operation.as_strategy(), st.just(SLA_TARGET), st.just(True))
     return codes
 
 
