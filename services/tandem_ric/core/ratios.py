@@ -65,6 +65,11 @@ def percent_for(prbs: Floats | Ints, capacity: Ints) -> Ints:
     return -(-100 * whole // capacity[..., None])
 
 
+def percent_within(prbs: Floats | Ints, capacity: Ints) -> Ints:
+    """Return the greatest ratios that give at most whole `prbs` (2, C, S), by direction."""
+    return np.where(prbs < capacity[..., None], percent_for(prbs + 1, capacity) - 1, 100)
+
+
 @kernel
 def _level(capacity: float, floor: Floats, most: Floats) -> float:
     """Return the L at which Σ clip(L, floor, most) is the capacity, by bisection."""

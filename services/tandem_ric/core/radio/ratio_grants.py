@@ -5,7 +5,7 @@ import numpy as np
 from tandem_ric.core.arrays import Floats, Ints
 from tandem_ric.core.messages import Control
 from tandem_ric.core.radio.sharing import Membership, round_robin_in_cell
-from tandem_ric.core.ratios import Ratios, percent_for, prbs_of, share_among_slices
+from tandem_ric.core.ratios import Ratios, percent_for, percent_within, prbs_of, share_among_slices
 
 # Numerical tolerance.
 _ROUNDING_PRBS = 1e-6
@@ -18,9 +18,7 @@ def ratios_of(control: Control, capacity_prbs: Ints) -> Ratios:
     that reaches `quota_prbs` in both, up to the max. So PRBs that were made from ratios are kept
     exactly, and a bound on one direction binds the other too.
     """
-    capacity = capacity_prbs[..., None]
-    first_excess = np.minimum(control.max_prbs, capacity) + 1
-    maximum = np.minimum((100 * first_excess - 1) // capacity, 100).min(axis=0)
+    maximum = percent_within(control.max_prbs, capacity_prbs).min(axis=0)
     minimum = percent_for(control.quota_prbs, capacity_prbs).max(axis=0)
     return Ratios(np.minimum(minimum, maximum), maximum)
 

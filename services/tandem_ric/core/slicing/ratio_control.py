@@ -12,7 +12,14 @@ import numpy as np
 
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
 from tandem_ric.core.messages import Control
-from tandem_ric.core.ratios import Ratios, RrmPolicy, percent_for, prbs_of, share_among_slices
+from tandem_ric.core.ratios import (
+    Ratios,
+    RrmPolicy,
+    percent_for,
+    percent_within,
+    prbs_of,
+    share_among_slices,
+)
 from tandem_ric.core.sla.objectives import Objectives
 from tandem_ric.core.slicing.quotas import serve_by_rank
 from tandem_ric.core.slicing.rules import BEST_EFFORT_SCHEDULER, Claims
@@ -58,8 +65,8 @@ def _ratios_within(limit_kbps: Floats, usage: Usage, per_cell: bool) -> Ints:
         is_pressing = is_pressing.any(axis=1, keepdims=True)
     prbs = np.floor(np.minimum(limit_kbps / whole_kbps, 1) * capacity + _ROUNDING)
     prbs = np.maximum(prbs, limit_kbps > 0)
-    within = np.where(prbs < capacity, percent_for(prbs + 1, node.prbs) - 1, 100)
-    within = np.maximum(within, percent_for(np.minimum(prbs, 1), node.prbs))
+    one_prb = percent_for(np.minimum(prbs, 1), node.prbs)
+    within = np.maximum(percent_within(prbs, node.prbs), one_prb)
     counts = is_pressing | ~is_pressing.any(axis=0)
     least: Ints = within.min(axis=0, initial=100, where=counts)
     return least
