@@ -86,6 +86,7 @@ class TraceSet:
         row_counts: One for each of `traces`; none for generated traces, which have no log.
         formats: The format of each file that was read.
         skipped: The files that were not.
+        assumptions: What was assumed or changed to get the traces, in one sentence for each kind.
     """
 
     source: str
@@ -93,6 +94,7 @@ class TraceSet:
     row_counts: tuple[RowCounts, ...] = ()
     formats: tuple[str, ...] = ()
     skipped: tuple[Skipped, ...] = ()
+    assumptions: tuple[str, ...] = ()
 
     @property
     def files(self) -> int:

@@ -22,7 +22,11 @@ def synthetic_traces(seed: int) -> TraceSet:
     """Return 48 synthetic traces of half an hour. The same seed gives the same traces."""
     rng = np.random.default_rng(seed)
     traces = [trace for profile in PROFILES for trace in _generate(profile, rng)]
-    return TraceSet("synthetic", tuple(sorted(traces, key=lambda trace: trace.name)))
+    traces.sort(key=lambda trace: trace.name)
+    assumption = (
+        f"The {len(traces)} traces are not measured: they are generated from a fit to the Raca set."
+    )
+    return TraceSet("synthetic", tuple(traces), assumptions=(assumption,))
 
 
 def _generate(profile: Profile, rng: np.random.Generator) -> list[Trace]:
