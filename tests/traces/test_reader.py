@@ -105,14 +105,14 @@ def test_gnettrack_with_other_columns_and_no_usable_cqi(tmp_path: Path) -> None:
     assert trace.cqi.tolist() == [DEFAULT_CQI] * 2
 
 
-def test_scope_floor_means_missing_in_cqi_and_uplink(tmp_path: Path) -> None:
+def test_scope_floor_means_a_missing_cqi_but_some_uplink(tmp_path: Path) -> None:
     rows = "1700000000000,7,0.1,12,0.3\n1700000000250,7,0.1,0.1,0.1\n"
 
     trace_set = read(tmp_path, SCOPE_HEADER + rows)
 
-    assert trace_set.traces[0].kbps.tolist() == [[100, 100], [300, 0]]
+    assert trace_set.traces[0].kbps.tolist() == [[100, 100], [300, 100]]
     assert trace_set.traces[0].cqi.tolist() == [12, 12]
-    assert (trace_set.logged.missing_ul, trace_set.logged.missing_cqi) == (1, 1)
+    assert (trace_set.logged.missing_ul, trace_set.logged.missing_cqi) == (0, 1)
 
 
 @pytest.mark.parametrize(

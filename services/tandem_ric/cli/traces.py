@@ -26,7 +26,7 @@ def inspect(
         typer.Option(metavar="FILE", dir_okay=False, help="Also draw them: a .png, .svg or .pdf."),
     ] = None,
 ) -> None:
-    """Say what was read, skipped and missing."""
+    """Say what was read, skipped, missing and assumed."""
     from tandem_ric.traces.summary import summarise
 
     trace_set = read_traces(path, seed=0, columns=columns)
@@ -101,6 +101,8 @@ def _notes(summary: dict[str, Any]) -> list[str]:
     notes = [f"Missing: {', '.join(missing) or 'none'}", f"Irregular: {_counts(irregular)}"]
     if summary["slices"]:
         notes.append(f"Traces by slice: {_counts(summary['slices'])}")
+    notes.append("Assumed:" if summary["assumptions"] else "Assumed: nothing")
+    notes += [f"  {sentence}" for sentence in summary["assumptions"]]
 
     by_reason = defaultdict(list)
     for file in summary["skipped"]:

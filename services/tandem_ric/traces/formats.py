@@ -34,6 +34,9 @@ COLUMNS: Mapping[str, tuple[str, float | None]] = {
     "slice": ("slice", None),
 }
 
+# Columns that only one logger has. They are not for users to map.
+_ALL_COLUMNS = {**COLUMNS, "ping": ("ping", None)}
+
 GNETTRACK, SCOPE, PLAIN = "G-NetTrack", "SCOPE", "plain"
 
 # Format -> header -> column name. The first format whose time and downlink rate are found is used.
@@ -44,6 +47,7 @@ _FORMATS: Mapping[str, Mapping[str, str]] = {
         "DL_bitrate": "dl_kbps",
         "UL_bitrate": "ul_kbps",
         "CQI": "cqi",
+        "PINGLOSS": "ping",
     },
     SCOPE: {
         "Timestamp": "time",
@@ -134,19 +138,21 @@ def _match(
     mapped = [(normalise_name(header), name) for name, header in mapping.items()]
     if any(key not in keys for key, _ in mapped):
         return None
-    mapped_roles = {COLUMNS[name][0] for name in mapping}
+    mapped_roles = {_ALL_COLUMNS[name][0] for name in mapping}
     for format_name, headers in _FORMATS.items():
         own = [(normalise_name(header), name) for header, name in headers.items()]
         # A logger is known by its own downlink header, whatever the mapping adds.
-        if format_name != PLAIN and not any(k in keys for k, n in own if COLUMNS[n][0] == "dl"):
+        if format_name != PLAIN and not any(
+            k in keys for k, n in own if _ALL_COLUMNS[n][0] == "dl"
+        ):
             continue
         unmapped = [
             (key, name)
             for key, name in own
-            if COLUMNS[name][0] not in mapped_roles and key not in dict(mapped)
+            if _ALL_COLUMNS[name][0] not in mapped_roles and key not in dict(mapped)
         ]
         found = [
-            (COLUMNS[name][0], Column(index, cells[index].strip(), COLUMNS[name][1]))
+            (_ALL_COLUMNS[name][0], Column(index, cells[index].strip(), _ALL_COLUMNS[name][1]))
             for wanted, name in mapped + unmapped
             for index, key in enumerate(keys)
             if key == wanted
@@ -172,7 +178,9 @@ def _why_no_header(cells: Sequence[str], mapping: Mapping[str, str]) -> str:
         if normalise_name(header) not in keys:
             return f"no column {header!r} (mapped to {name}) among: {shown}"
     known = [pair for headers in _FORMATS.values() for pair in headers.items()]
-    roles = {COLUMNS[name][0] for header, name in known if normalise_name(header) in keys}
-    roles |= {COLUMNS[name][0] for name in mapping}
-    lacking = [name for name in ("time", "dl_kbps") if COLUMNS[name][0] not in roles] or ["time"]
+    roles = {_ALL_COLUMNS[name][0] for header, name in known if normalise_name(header) in keys}
+    roles |= {_ALL_COLUMNS[name][0] for name in mapping}
+    lacking = [name for name in ("time", "dl_kbps") if _ALL_COLUMNS[name][0] not in roles] or [
+        "time"
+    ]
     return f"no {' or '.join(lacking)} column among: {shown} (map one as {lacking[0]}=HEADER)"

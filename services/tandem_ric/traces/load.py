@@ -1,11 +1,13 @@
 """Read every trace under a path."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from tandem_ric.errors import InputError
+from tandem_ric.traces.assumptions import describe
 from tandem_ric.traces.formats import check_mapping
 from tandem_ric.traces.model import NotATraceError, Skipped, TraceSet
 from tandem_ric.traces.sources import check_total_size, open_source, without_gzip_suffix
@@ -56,6 +58,7 @@ def load_traces(path: Path, columns: Mapping[str, str] | None = None) -> TraceSe
         row_counts=tuple(counts for _, counts in traces),
         formats=tuple(log.format for _, log in logs),
         skipped=tuple(sorted(skipped, key=lambda file: file.name)),
+        assumptions=describe(sum((log.assumed for _, log in logs), Counter())),
     )
 
 

@@ -1,6 +1,7 @@
 """Make one trace per UE from a file's table, by the conventions of its format."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
@@ -8,14 +9,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from tandem_ric.traces import applications, grid
+from tandem_ric.traces import applications, gnettrack, grid
+from tandem_ric.traces.assumptions import Assumption
 from tandem_ric.traces.formats import PLAIN, SCOPE
 from tandem_ric.traces.model import APPLICATIONS, MAX_CQI, NotATraceError, RowCounts, Trace
 from tandem_ric.traces.sources import SourceFile
 from tandem_ric.traces.table import Table, read_table
 from tandem_ric.traces.values import MISSING, has_decimal_commas, read_numbers, read_times_ms
 
-# The lowest CQI and uplink rate, in Mbit/s, that SCOPE logs. Neither is taken as a measurement.
+# The lowest CQI and uplink rate, in Mbit/s, that SCOPE logs. The CQI then is unknown.
 _SCOPE_FLOOR = 0.1
 # Design limit: 1 Tbit/s is beyond any UE, and points to a wrong column or unit.
 _MAX_KBPS = 1e9
@@ -29,6 +31,7 @@ class ParsedLog:
 
     format: str
     traces: list[tuple[Trace, RowCounts]]
+    assumed: Counter[Assumption]
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class _Samples:
     time_ms: NDArray[np.float64]
     kbps: NDArray[np.float64]
     cqi: NDArray[np.float64]
+    pinged: NDArray[np.bool_]
 
 
 def read_log(file: SourceFile, text: str, mapping: Mapping[str, str]) -> ParsedLog:
@@ -47,10 +51,15 @@ def read_log(file: SourceFile, text: str, mapping: Mapping[str, str]) -> ParsedL
     # A SCOPE log's application is inferred from its traffic, and never from its folders.
     folders = () if table.header.format == SCOPE else file.location.absolute().parent.parts
     from_folder = applications.application_from_folders(folders)
-    traces = [_trace(table, samples, ue, rows, from_folder) for ue, rows in _rows_by_ue(table)]
+    assumed: Counter[Assumption] = Counter()
+    if table.header.format == SCOPE:
+        assumed[Assumption.UPLINK_FLOOR] = int((samples.kbps[1] == _SCOPE_FLOOR * 1e3).sum())
+    traces = [
+        _trace(table, samples, ue, rows, from_folder, assumed) for ue, rows in _rows_by_ue(table)
+    ]
     if table.cut_off:
         traces[-1] = (traces[-1][0], replace(traces[-1][1], cut_off_lines=1))
-    return ParsedLog(table.header.format, traces)
+    return ParsedLog(table.header.format, traces, assumed)
 
 
 def _read_samples(table: Table) -> _Samples:
@@ -62,7 +71,6 @@ def _read_samples(table: Table) -> _Samples:
     if np.isnan(dl).all():
         raise NotATraceError(f"column {table.header.columns['dl'].header!r} has no values")
     if table.header.format == SCOPE:
-        ul[ul == _SCOPE_FLOOR] = np.nan
         cqi[cqi == _SCOPE_FLOOR] = np.nan
     for role, rates in (("dl", dl), ("ul", ul)):
         if column := table.header.columns.get(role):
@@ -75,7 +83,10 @@ def _read_samples(table: Table) -> _Samples:
         table.refuse(pl.Series(out_of_range), "cqi", f"but a CQI lies between 0 and {MAX_CQI}")
     # Phones report an unknown CQI as -1 or as the largest integer.
     cqi[out_of_range] = np.nan
-    return _Samples(time_ms, np.stack([dl, ul]), cqi)
+    pinged = np.zeros(dl.size, dtype=np.bool_)
+    if "ping" in table.header.columns:
+        pinged = ~table.cells["ping"].str.to_lowercase().is_in(MISSING).to_numpy()
+    return _Samples(time_ms, np.stack([dl, ul]), cqi, pinged)
 
 
 def _rows_by_ue(table: Table) -> list[tuple[str, NDArray[np.int64]]]:
@@ -105,7 +116,12 @@ def _rows_by_ue(table: Table) -> list[tuple[str, NDArray[np.int64]]]:
 
 
 def _trace(
-    table: Table, samples: _Samples, ue: str, rows: NDArray[np.int64], from_folder: str | None
+    table: Table,
+    samples: _Samples,
+    ue: str,
+    rows: NDArray[np.int64],
+    from_folder: str | None,
+    assumed: Counter[Assumption],
 ) -> tuple[Trace, RowCounts]:
     ordered = rows[np.argsort(samples.time_ms[rows], kind="stable")]
     time_ms, kbps, cqi = samples.time_ms[ordered], samples.kbps[:, ordered], samples.cqi[ordered]
@@ -113,11 +129,13 @@ def _trace(
     application = _labelled_application(table, rows) or from_folder
     if application is None and table.header.format == SCOPE:
         application = applications.application_from_traffic(kbps[0], time_grid.step_ms)
+    paused = gnettrack.ping_pauses(kbps[0], samples.pinged[ordered])
+    assumed[Assumption.PING_PAUSE] += int(paused.sum())
     trace = Trace(
         name=ue,
         application=application,
         step_ms=time_grid.step_ms,
-        kbps=grid.rates_on_grid(time_grid, kbps),
+        kbps=grid.rates_on_grid(time_grid, gnettrack.fill_pauses(kbps, paused)),
         cqi=grid.cqi_on_grid(time_grid, cqi),
         slice_name=_label(table, "slice", rows),
     )

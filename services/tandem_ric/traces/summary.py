@@ -28,6 +28,7 @@ def summarise(trace_set: TraceSet) -> dict[str, Any]:
             "long_gaps": logged.long_gaps,
             "cut_off_lines": logged.cut_off_lines,
         },
+        "assumptions": list(trace_set.assumptions),
         "skipped": [asdict(file) for file in trace_set.skipped],
     }
 
