@@ -29,6 +29,7 @@ from tandem_ric.lab.compare.report import write_report
 from tandem_ric.lab.compare.runs import Comparison, Measurements, run_candidate
 from tandem_ric.lab.compare.tables import tabulate
 from tandem_ric.lab.experiment import Candidate
+from tandem_ric.scenario.assumptions import assumptions, scaling_in_words
 from tandem_ric.scenario.node_profiles import FULL
 from tandem_ric.scenario.spec import MAX_LOAD, Scenario, load_scenario
 from tandem_ric.scenario.unsupported import notice, unsupported_slas
@@ -204,7 +205,9 @@ def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
     unsupported = unsupported_slas(scenario, node)
     for sla in unsupported:
         typer.echo(notice(sla), err=True)
-    tables = tabulate(comparison, _run_all(comparison, candidates))
+    measured = _run_all(comparison, candidates)
+    tables = tabulate(comparison, measured)
+    traffic = next(iter(measured.values())).scaling | {"assumptions": assumptions(scenario, logs)}
     findings = Findings(tables, node, unsupported)
     if findings.has_nothing_to_control:
         typer.echo(NOTHING_TO_CONTROL, err=True)
@@ -217,6 +220,7 @@ def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
         "node_profile": scenario.node_profile,
         "traces": logs.source,
         "traces_sha256": _digest(logs.traces),
+        **traffic,
         "seeds": list(request.seeds),
         "ticks": request.ticks,
         "sweep": sweep,
@@ -230,13 +234,16 @@ def run_comparison(request: Request, out: Path | None, as_json: bool) -> None:
             "report": str(report),
             "node_profile": scenario.node_profile,
             "traces": logs.source,
+            **traffic,
             "controllers": rows,
             **({"unsupported_slas": unsupported} if unsupported else {}),
         }
         typer.echo(json.dumps(results, allow_nan=False))
     else:
         profile = f", node profile: {scenario.node_profile}" * (scenario.node_profile != FULL)
-        what = f"{scenario.name}{profile}, traces: {logs.source}"
+        what = f"{scenario.name}{profile}, traces: {logs.source}, {scaling_in_words(traffic)}"
         typer.echo(f"{what}; ± gives a 95% interval over seeds")
+        for sentence in traffic["assumptions"]:
+            typer.echo(f"  {sentence}")
         _print_summary(findings)
         typer.echo(f"report: {report}")

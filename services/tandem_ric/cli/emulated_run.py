@@ -116,7 +116,7 @@ class _EmulatedRun(Supervisor):
             if learned >= summary["rounds"]:
                 break
             time.sleep(POLL_S)
-        return summary | {"rounds_learned": learned}
+        return summary | {"rounds_learned": learned} | outcome.ground_truth
 
 
 def run_emulated(config: LaunchConfig, as_json: bool) -> None:

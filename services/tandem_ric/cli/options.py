@@ -17,7 +17,7 @@ ScenarioName = Annotated[
     typer.Argument(
         metavar="[SCENARIO]",
         envvar="TANDEM_SCENARIO",
-        help="A TOML file, or a built-in name: default, five-slices, bursty.",
+        help="A TOML file, or a built-in name: default, five-slices, bursty, mobility.",
     ),
 ]
 Traces = Annotated[

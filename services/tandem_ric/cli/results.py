@@ -10,14 +10,11 @@ from rich.table import Table
 from rich.text import Text
 
 from tandem_ric.quantities import percent
+from tandem_ric.scenario.assumptions import scaling_in_words
 
 
 def format_number(value: float | None, form: str) -> str:
     return "–" if value is None else format(value, form)
-
-
-def _factor(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 
 
 def _sla(sla: Mapping[str, Any]) -> Text:
@@ -40,14 +37,13 @@ def _mbps(kbps: float | None) -> str:
 
 
 def heading(run: Mapping[str, Any]) -> Text:
-    """Return the line that names a run's scenario, size and traffic."""
+    """Return the lines that name a run's scenario, size and traffic, and what was assumed."""
     source = "synthetic traffic" if run["traces"] == "synthetic" else f"traces from {run['traces']}"
-    scale = run["traffic_scale"]
-    scaled = f", scaled ×{_factor(scale['downlink'])} down and ×{_factor(scale['uplink'])} up"
-    scaled = "" if set(scale.values()) == {1} else scaled
     cells = f"{run['cells']} cell{'s' * (run['cells'] != 1)}"
     profile = "" if run["node_profile"] == "full" else f", node profile {run['node_profile']}"
-    return Text(f"{run['scenario']}: {cells}, {run['ues']} UEs, {source}{scaled}{profile}")
+    size = f"{run['scenario']}: {cells}, {run['ues']} UEs"
+    assumed = "".join(f"\n  {sentence}" for sentence in run["assumptions"])
+    return Text.assemble(f"{size}, {source}, {scaling_in_words(run)}{profile}", (assumed, "dim"))
 
 
 def results_table(results: Mapping[str, Any]) -> Group:
@@ -75,6 +71,13 @@ def results_table(results: Mapping[str, Any]) -> Group:
         )
     if results["guard_share"]:
         line += f", guard on in {percent(results['guard_share'])} of ticks"
+    if video := results.get("video"):
+        line += (
+            f"\nvideo played at {_mbps(video['mean_kbps'])} Mbit/s, and stalled for "
+            f"{100 * video['stalled_share']:.2f}% of the time"
+        )
+    if any((events := results.get("mobility", {})).values()):
+        line += "\n" + ", ".join(f"{count:,} {name}" for name, count in events.items())
     faults = []
     if results["plugin_fault"]:
         faults.append(f"a built-in rule took over: {results['plugin_fault']}")

@@ -203,6 +203,6 @@ def emulator(
     world.check_slas()
     # Synthetic traffic differs by seed, but is the same scenario under each.
     inputs = digest(scenario_digest(spec), traces and traces_digest(logs.traces))
-    metadata = world.metadata(logs.source) | {"digest": inputs}
+    metadata = world.metadata(logs) | {"digest": inputs}
     supervision = Supervision(proceed, outcome_fd) if supervised else Supervision()
     _run(run_emulator(Endpoint(host, port), (e2, a1), world, config, metadata, supervision))

@@ -46,7 +46,7 @@ def simulate(
     simulation = Experiment(spec, logs.traces, seed, ticks).start(candidate)
     simulation.world.check_slas()
 
-    metadata, console = simulation.world.metadata(logs.source), Console(stderr=True)
+    metadata, console = simulation.world.metadata(logs), Console(stderr=True)
     if not as_json:
         Console().print(heading(metadata))
     for sla in metadata.get("unsupported_slas", ()):
@@ -60,4 +60,5 @@ def simulate(
         typer.echo(f"recorded in {recording.folder}", err=True)
     settings = {"signals": signals, "slicer": slicer, "seed": seed}
     results = metadata | settings | asdict(summarise(simulation.controller))
+    results |= simulation.world.ground_truth()
     print_results(with_unsupported_as_unknown(results), as_json)

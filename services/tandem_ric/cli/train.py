@@ -53,6 +53,8 @@ def train(
     resumed = f", resuming after episode {trainer.episodes}" if trainer.episodes else ""
     profile = f", with node profile {node_profile}" * (node_profile != FULL)
     console.print(f"Training on {trace_set.source} traces{profile}{resumed}", soft_wrap=True)
+    for sentence in ("Each episode's traffic is scaled to its load.", *trace_set.assumptions):
+        console.print(f"  {sentence}", soft_wrap=True)
     for sla in job.unsupported_slas():
         console.print(notice(sla), soft_wrap=True)
     fields = (*Progress.get_default_columns(), MofNCompleteColumn())

@@ -21,6 +21,9 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
+# A structured array, and one of its elements. Kernels reach the fields as attributes.
+Records = NDArray[np.void]
+type Record = Any
 
 
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:

@@ -99,6 +99,8 @@ class NodeInfo:
         kbps_per_prb: Rate of one continuously granted PRB by CQI, shape (2, 16); or (2, C, 16) if
             the cells' tables differ.
         rrm_policy: Set if its only controls are RRM policy ratios.
+        closed_loop: The indices of the slices whose applications adapt to the network. What those
+            want is a mean over a session, and not traffic that is due in the tick.
     """
 
     node_id: str
@@ -114,6 +116,7 @@ class NodeInfo:
     num_levels: int
     capabilities: Capabilities = Capabilities()  # noqa: RUF009 (it is frozen)
     rrm_policy: RrmPolicy | None = None
+    closed_loop: tuple[int, ...] = ()
 
     @cached_property
     def lists_unassigned(self) -> bool:
@@ -136,6 +139,12 @@ class NodeInfo:
         # In any other order, kernels would be compiled again at a live node's first tick.
         each = np.broadcast_to(tables, (*self.prbs.shape, tables.shape[2]))
         return np.array(each, np.float64, order="C")
+
+    def rates_at(self, cell: Ints, cqi: Ints) -> Floats:
+        """Return the rate per PRB of UEs in these cells (U,) at these CQIs (U,), shape (2, U)."""
+        tables = self.cell_kbps_per_prb
+        rates: Floats = tables.reshape(2, -1).take(cell * tables.shape[2] + cqi, 1)
+        return rates
 
     def ends_round(self, tick: int) -> bool:
         return (tick + 1) % self.round_ticks == 0

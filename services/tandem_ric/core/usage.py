@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
+from tandem_ric.core.arrays import Bools, Floats, Ints, kernel
 from tandem_ric.core.messages import NO_CQI, Cause, Demand, Indication, RefusalError
-from tandem_ric.core.radio.oracle import Links, updated_average
+from tandem_ric.core.radio.oracle import Links, updated_average, with_newcomers
+from tandem_ric.core.radio.regrouping import Regrouping
 from tandem_ric.core.radio.sharing import Membership, water_level
 from tandem_ric.core.topology import NodeInfo
 
@@ -355,14 +356,13 @@ class Meter:
         """Carry each UE's history over to a new set of UEs."""
         if len(np.unique(indication.ue_id)) < len(indication.ue_id):
             raise RefusalError(Cause.SEMANTIC_ERROR, "ue_id names a UE twice")
-        _, was, now = np.intersect1d(self._ue_id, indication.ue_id, return_indices=True)
-        members, cqi = Membership(indication.ue_count), np.full(len(indication.ue_id), NO_CQI)
-        average_kbps, buffer_kbit, kbps_per_prb, stayed = np.zeros((4, 2, len(indication.ue_id)))
-        kbps_per_prb[:, now], self._kbps_per_prb = self._kbps_per_prb[:, was], kbps_per_prb
-        average_kbps[:, now], stayed[:, now] = self._average_kbps[:, was], 1
-        buffer_kbit[:, now], cqi[now] = self._buffer_kbit[:, was], self._cqi[was]
-        # From an average of 0, proportional fair would give a new UE its whole slice for seconds.
-        slice_mean_kbps = ratio(members.total(average_kbps), members.total(stayed))
-        self._average_kbps = np.where(stayed, average_kbps, members.spread(slice_mean_kbps))
-        self._members, self._ue_id, self._buffer_kbit = members, indication.ue_id, buffer_kbit
-        self._cqi, self._all_ues = cqi, np.ones(len(cqi), dtype=bool)
+        change = Regrouping(self._members, self._ue_id, indication.ue_count, indication.ue_id)
+        self._members, self._ue_id = change.members, indication.ue_id
+        is_newcomer = change.is_new | change.has_moved
+        average_kbps = change.carry(self._average_kbps)
+        self._average_kbps = with_newcomers(average_kbps, is_newcomer, change.members)
+        self._buffer_kbit = change.carry(self._buffer_kbit)
+        # What a PRB carried in another cell says nothing of this one's.
+        self._kbps_per_prb = change.carry(self._kbps_per_prb) * ~is_newcomer
+        self._cqi = np.where(change.is_new, NO_CQI, change.carry(self._cqi))
+        self._all_ues = np.ones(len(self._cqi), dtype=bool)

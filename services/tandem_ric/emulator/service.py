@@ -33,7 +33,10 @@ async def run_emulator(
         addresses: The xApp's E2 address and A1 URL.
         metadata: The constant keys of `/v1/run`.
     """
-    copy.deepcopy(world).step()  # compiles the kernels before any tick is timed
+    twin = copy.deepcopy(world)  # compiles the kernels before any tick is timed
+    twin.step()
+    twin.cells.applications.close_round()
+    del twin
     e2_address, a1_url = addresses
     node = E2Node(e2_address, world.node, world.cells, endpoint.security)
     a1, stop = A1Client(a1_url, endpoint.security), threading.Event()
@@ -72,7 +75,9 @@ async def run_emulator(
                 threading.Thread(target=retry_post, daemon=True).start()
             wait_for_supervisor(node.wait)
             runner.run()
-            supervision.report(RunOutcome(ticks=world.cells.tick, e2_dropped=runner.e2_dropped))
+            ticks, truth = world.cells.tick, world.ground_truth()
+            outcome = RunOutcome(ticks=ticks, e2_dropped=runner.e2_dropped, ground_truth=truth)
+            supervision.report(outcome)
 
     try:
         await serve(app, endpoint, asyncio.to_thread(emulate))

@@ -3,6 +3,7 @@
 import os
 import threading
 from dataclasses import dataclass, field
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -12,10 +13,12 @@ class RunOutcome(BaseModel):
 
     Attributes:
         ticks: How many were emulated.
+        ground_truth: As `World.ground_truth` gives it.
         e2_dropped: Whether the E2 connection that the run began with ended before the run did.
     """
 
     ticks: int
+    ground_truth: dict[str, Any]
     e2_dropped: bool
 
 

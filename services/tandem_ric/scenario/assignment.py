@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tandem_ric.core.arrays import Ints
 from tandem_ric.scenario.replay import TraceOffset
 from tandem_ric.scenario.spec import Scenario, SliceSpec
 from tandem_ric.traces import Trace
@@ -25,18 +26,21 @@ class TraceAssignment(NamedTuple):
         channel: Gives its CQI.
         logged: Whether the traffic is a given trace, which the load scales, rather than Poisson or
             backlogged.
+        phase: The rank of its first session, uniform on [0, 1).
     """
 
     traffic: TraceOffset
     channel: TraceOffset
     logged: bool
+    phase: float
 
 
 def _traffic_only_trace(name: str, kbps: np.ndarray, step_ms: int) -> Trace:
     return Trace(name, None, step_ms, kbps, cqi=np.ones(kbps.shape[1], dtype=np.uint8))
 
 
-def _application_traces(spec: SliceSpec, traces: Sequence[Trace]) -> list[Trace]:
+def own_traces(spec: SliceSpec, traces: Sequence[Trace]) -> list[Trace]:
+    """Return the traces of a slice's own application."""
     return [trace for trace in traces if trace.application == spec.application]
 
 
@@ -47,7 +51,7 @@ def _generated_traffic(
     if spec.backlogged:
         return _traffic_only_trace("backlogged", np.array([[peak_kbps], [0.0]]), tick_ms)
     packets_per_s = POISSON_PACKETS_PER_S.get(spec.application)
-    if packets_per_s is None or _application_traces(spec, traces):
+    if packets_per_s is None or own_traces(spec, traces):
         return None
     # One long draw serves every seed: UEs differ in their start offsets.
     rng = np.random.default_rng(packets_per_s)
@@ -58,7 +62,7 @@ def _generated_traffic(
 def _candidate_traces(spec: SliceSpec, traces: Sequence[Trace]) -> Sequence[Trace]:
     """Return the application's own traces, else unlabelled ones, else broadband ones, else all."""
     return (
-        _application_traces(spec, traces)
+        own_traces(spec, traces)
         or [trace for trace in traces if trace.application is None]
         or [trace for trace in traces if trace.application not in POISSON_PACKETS_PER_S]
         or traces
@@ -76,11 +80,12 @@ def _random_offsets(
 
 
 def assign_traces(
-    scenario: Scenario, traces: Sequence[Trace], peak_kbps: float, seed: int
+    scenario: Scenario, ue_count: Ints, traces: Sequence[Trace], peak_kbps: float, seed: int
 ) -> list[TraceAssignment]:
     """Return every UE's traces, ordered by cell and then by slice.
 
     Args:
+        ue_count: Shape (C, S).
         peak_kbps: A backlogged UE's downlink demand, which is at least any cell's capacity.
     """
     tick_ms = scenario.tick_ms
@@ -90,11 +95,10 @@ def assign_traces(
     for index, cell in enumerate(scenario.each_cell()):
         rng = np.random.default_rng([seed, index] if cell.seed is None else [cell.seed, 0])
         channels = _random_offsets(traces, tick_ms, rng)
-        for count, traffic, pool in zip(
-            scenario.ue_count(cell), generated, candidates, strict=True
-        ):
+        phases = rng.spawn(1)[0]
+        for count, traffic, pool in zip(ue_count[index], generated, candidates, strict=True):
             offsets = _random_offsets([traffic] if traffic else pool, tick_ms, rng)
             for offset in itertools.islice(offsets, count):
                 channel = next(channels) if traffic else offset
-                assignments.append(TraceAssignment(offset, channel, logged=not traffic))
+                assignments.append(TraceAssignment(offset, channel, not traffic, phases.random()))
     return assignments

@@ -22,7 +22,7 @@ from pydantic import (
 
 from tandem_ric import validation
 from tandem_ric.core import topology
-from tandem_ric.core.radio.applications import APPLICATIONS, Application
+from tandem_ric.core.radio.applications import APPLICATIONS, CLOSED_LOOP, Application
 from tandem_ric.core.radio.carrier import DEFAULT_SPECIAL_SLOT, Carrier, CqiTable
 from tandem_ric.core.sla.statements import DEFAULT_PRIORITY, Metric, Scope, Sla
 from tandem_ric.errors import InputError
@@ -30,7 +30,7 @@ from tandem_ric.plugins import resolve
 from tandem_ric.scenario.node_profiles import FULL, NODE_PROFILES
 from tandem_ric.validation import Hex6, Mcc, Mnc, Sst, Threshold, check_choice, describe, suggestion
 
-BUILT_IN = ("default", "five-slices", "bursty")
+BUILT_IN = ("default", "five-slices", "bursty", "mobility")
 # Design limit: far beyond any overload worth studying.
 MAX_LOAD = 100.0
 
@@ -40,6 +40,7 @@ _carrier = lru_cache(Carrier)  # thousands of cells may have the same one
 
 Load = Annotated[float, Field(gt=0, le=MAX_LOAD)]
 Prbs = Annotated[int, Field(ge=1, le=topology.MAX_PRBS)]
+Seconds = Annotated[float, Field(gt=0, le=1e9)]
 UeCount = Annotated[int, Field(ge=0, le=topology.MAX_UES)]
 
 
@@ -87,6 +88,10 @@ class SliceSpec(TomlTable):
         application: Its UEs' application model: a built-in name, or `module:object`.
         ues: How many UEs it has in each cell.
         backlogged: Whether its UEs always have downlink data (full buffer).
+        traffic: Whether its applications react to the network, or send the logged rates.
+        activity: The share of their traces' sessions that closed-loop users have, before any load.
+        attached_s, detached_s: The mean times for which a UE stays, and is then away.
+        dwell_s: The mean time between a UE's handovers.
     """
 
     name: str = Field(min_length=1, max_length=64)
@@ -96,6 +101,30 @@ class SliceSpec(TomlTable):
     ues: UeCount
     backlogged: bool = False
     slas: list[SlaSpec] = []
+    traffic: Literal["replay", "closed-loop"] = "replay"
+    activity: float = Field(1, gt=0, le=1)
+    attached_s: Seconds | None = None
+    detached_s: Seconds | None = None
+    dwell_s: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _keys_agree(self) -> Self:
+        if self.traffic == "closed-loop":
+            if ":" in self.application:
+                raise ValueError(f"closed-loop traffic is for {', '.join(CLOSED_LOOP)}")
+            if self.backlogged and self.application != "download":
+                raise ValueError("of closed-loop applications, only download can be backlogged")
+        if self.activity != 1 and (self.backlogged or not self.has_sessions):
+            raise ValueError("activity needs closed-loop video, calls or downloads with sessions")
+        if (self.attached_s is None) != (self.detached_s is None):
+            raise ValueError("give both attached_s and detached_s, or neither")
+        return self
+
+    @property
+    def has_sessions(self) -> bool:
+        """Whether its traffic is closed-loop, with an application that reacts."""
+        application = CLOSED_LOOP.get(self.application)
+        return self.traffic == "closed-loop" and bool(application and application.source)
 
     @model_validator(mode="after")
     def _slas_differ(self) -> Self:
@@ -226,9 +255,22 @@ class Scenario(TomlTable):
     def applications(self) -> list[Application]:
         """Return each slice's application model, or raise `InputError`."""
         return [
-            resolve(f"slices[{index}].application", spec.application, APPLICATIONS)
+            resolve(
+                f"slices[{index}].application",
+                spec.application,
+                CLOSED_LOOP if spec.has_sessions else APPLICATIONS,
+            )
             for index, spec in enumerate(self.slices)
         ]
+
+    def closed_loop_slices(self) -> tuple[int, ...]:
+        """Return the indices of the slices whose applications react to the network."""
+        return tuple(s for s, spec in enumerate(self.slices) if spec.has_sessions)
+
+    @property
+    def has_mobility(self) -> bool:
+        """Whether any UEs come and go, or hand over."""
+        return any(spec.attached_s or spec.dwell_s for spec in self.slices)
 
     def cell_numbers(self) -> list[int]:
         """Return each cell's NR or E-UTRAN cell identity, in order."""

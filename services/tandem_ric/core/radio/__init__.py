@@ -4,14 +4,16 @@ Controllers import only these:
 
     link          CQI to rate per PRB
     oracle        the schedulers, which divide a slice's PRBs among its UEs
+    regrouping    following UEs as they arrive, leave and hand over
     sharing       water-filling within groups of UEs
 
 The rest is the cell model, which controllers know only through `messages`:
 
     carrier       an NR carrier's PRBs and rates, which a node reports at its setup
-    cell          `CellModel`, which steps the four below
+    cell          `CellModel`, which steps those below
     applications  how applications respond to the congestion signal, and score a round
-    qoe           the mean opinion scores that they use
+    traffic/      closed-loop applications, and TCP
+    qoe           the mean opinion scores that they use, with p1203 and the video's ladder
     grants        the node's MAC scheduler, which carries out a control
     queues        each UE's buffer, losses and delay
     ocudu         `OcuduCellModel`, which measures and controls only what an OCUDU DU does
@@ -26,5 +28,6 @@ rule with none of that, write a function like `oracle.allocate`, and name it wit
 `--oracle module:function`.
 
 A new application is an entry in `applications.APPLICATIONS`, or an `Application` that a scenario
-names as `module:object`.
+names as `module:object`. A closed-loop one is a member of `traffic.sessions.Source`, with an entry
+in `applications.CLOSED_LOOP` and in `scenario.sessions.RULES`.
 """

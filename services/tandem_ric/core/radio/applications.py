@@ -1,14 +1,16 @@
 """Simulated applications: their response to a signal, and their scores. Hidden from controllers."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, ratio
+from tandem_ric.core.arrays import Floats, Ints, ratio
 from tandem_ric.core.radio import qoe
 from tandem_ric.core.radio.queues import Delivery
+from tandem_ric.core.radio.regrouping import Regrouping
 from tandem_ric.core.radio.sharing import Membership
+from tandem_ric.core.radio.traffic.sessions import Offer, Sessions, Source
 
 # Time constants with which deferred data is sent again, and abandoned. Chosen as tens of rounds, so
 # that deferring moves traffic out of a peak.
@@ -52,16 +54,19 @@ class Application:
         score: From a round's experience to one score per UE.
         delay_budget_ms: Data that waited longer is not on time.
         defers: Whether what it held back is sent later or skipped.
+        source: What makes its traffic. A player or a download keeps a score of its own.
     """
 
     pace: Callable[[Floats], Floats]
     score: Callable[[Experience], Floats]
     delay_budget_ms: float = 300.0
     defers: bool = False
+    source: Source = Source.REPLAY
 
 
 # The responses and delay budgets are chosen: at the top level, video sends a quarter of its rate
-# and a download a fifth. Like `qoe`, they are never tuned to suit a controller.
+# and a download a fifth. A call's budget is that of ITU-T G.114. Like `qoe`, they are never tuned
+# to suit a controller.
 APPLICATIONS = {
     "video": Application(
         pace=lambda strength: 0.25**strength,
@@ -82,56 +87,118 @@ APPLICATIONS = {
     "mtc": Application(
         pace=np.ones_like, score=lambda experience: qoe.message_mos(experience.missed_share)
     ),
+    "call": Application(
+        pace=lambda strength: 0.25**strength,
+        score=lambda experience: qoe.call_mos(
+            experience.offered / experience.wanted, experience.missed_share
+        ),
+        delay_budget_ms=150,
+    ),
 }
+# The same, in a slice whose traffic is closed-loop. Messages have no congestion control to run.
+CLOSED_LOOP = APPLICATIONS | {
+    "video": replace(APPLICATIONS["video"], source=Source.PLAYER),
+    "download": replace(APPLICATIONS["download"], source=Source.DOWNLOAD, defers=False),
+    "call": replace(APPLICATIONS["call"], source=Source.CALL),
+}
+_SELF_SCORING = Source.PLAYER, Source.DOWNLOAD
 
 
 class UeApplications:
-    """The applications on a node's UEs, one kind per slice."""
+    """The applications on a node's UEs, one kind per slice.
+
+    In each tick, call `offer`, carry it, and call `add_tick`.
+
+    Attributes:
+        sessions: Those of the closed-loop applications; None if there are no such applications.
+    """
 
     def __init__(self, kinds: Sequence[Application], members: Membership, tick_s: float) -> None:
-        self._members = members
-        self._tick_s = tick_s
-        self._kinds = [(kind, np.flatnonzero(members.slice == s)) for s, kind in enumerate(kinds)]
-        self._budget_ms = np.array([kind.delay_budget_ms for kind in kinds])[members.slice]
-        self._defers = np.array([kind.defers for kind in kinds], dtype=float)[members.slice]
-        self._pace = members.ones.copy()
+        self._kinds, self._tick_s = kinds, tick_s
+        self._strength = np.zeros((len(members.ue_count), 2))
         self._deferred_kbit = members.zeros.copy()
         self._round_kbit = np.zeros((5, *members.zeros.shape))  # the fields of `Experience`
+        self._has_moved = np.zeros(len(members.cell), dtype=bool)
+        self._set_members(members)
+        is_closed_loop = any(kind.source for kind in kinds)
+        self.sessions = Sessions(self._source, tick_s) if is_closed_loop else None
+        self._no_transfers = np.zeros(0), np.zeros(0)
+
+    def _set_members(self, members: Membership) -> None:
+        self._members, kinds = members, self._kinds
+        self._ues = [np.flatnonzero(members.slice == s) for s in range(len(kinds))]
+        self._budget_ms = np.array([kind.delay_budget_ms for kind in kinds])[members.slice]
+        self._defers = np.array([kind.defers for kind in kinds], dtype=float)[members.slice]
+        self._source = np.array([kind.source for kind in kinds])[members.slice]
+        self.apply_signal(self._strength)
+
+    def regroup(self, change: Regrouping) -> None:
+        """Follow UEs that arrive, leave or hand over. Each takes up its cell's signal at once."""
+        self._deferred_kbit = change.carry(self._deferred_kbit)
+        self._round_kbit = change.carry(self._round_kbit)
+        self._has_moved = change.carry(self._has_moved) | change.has_moved
+        self._set_members(change.members)
+        if self.sessions:
+            self.sessions.regroup(change, self._source)
 
     def apply_signal(self, strength: Floats) -> None:
         """Set each UE's send ratio from the signal's strength, 0 to 1, shape (C, 2)."""
-        for kind, ues in self._kinds:
+        self._strength, self._pace = strength, self._members.ones.copy()
+        for kind, ues in zip(self._kinds, self._ues, strict=True):
             self._pace[:, ues] = kind.pace(strength[self._members.cell[ues]].T)
 
-    def offer(self, wanted_kbps: Floats, protected_kbps: Floats) -> Floats:
-        """Return the rates (2, U) that applications send this tick.
+    def offer(
+        self, wanted_kbps: Floats, protected_kbps: Floats, session_ticks: Ints | None = None
+    ) -> Offer:
+        """Return what applications send in this tick. With no `sessions`, it is only `kbps`.
 
         Args:
+            wanted_kbps: Shape (2, U).
             protected_kbps: Demand up to this rate per slice ignores the signal, shape (2, C, S).
+            session_ticks: What is left of each closed-loop UE's session; see `Sessions.offer`.
         """
-        members = self._members
-        offered = self._pace * (wanted_kbps + self._deferred_kbit / RETRY_S)
+        members, pace = self._members, self._pace
+        offered = pace * (wanted_kbps + self._deferred_kbit / RETRY_S)
         if protected_kbps.any():
             held = np.maximum(wanted_kbps - offered, 0)
             owed = np.minimum(protected_kbps, members.total(wanted_kbps)) - members.total(offered)
-            offered += members.fill(owed, cap=held, weight=held)
+            spared = members.fill(owed, cap=held, weight=held)
+            offered += spared
+            pace = 1 - (1 - pace) * (1 - ratio(spared, held))  # exactly 1 where all is spared
         change_kbps = wanted_kbps - offered - self._deferred_kbit / ABANDON_S
         deferred_kbit = self._deferred_kbit + self._defers * change_kbps * self._tick_s
         self._deferred_kbit = np.maximum(deferred_kbit, 0)  # rounding can take it just below
-        return offered
+        if not self.sessions:
+            return Offer(offered, *self._no_transfers)
+        assert session_ticks is not None, "closed-loop applications need their sessions"
+        return self.sessions.offer(session_ticks, wanted_kbps, pace, offered)
 
-    def add_tick(self, wanted_kbit: Floats, offered_kbit: Floats, delivery: Delivery) -> None:
-        """Add a tick to the round."""
+    def add_tick(
+        self,
+        wanted_kbit: Floats,
+        offered_kbit: Floats,
+        delivery: Delivery,
+        received_kbit: Floats | None = None,
+    ) -> None:
+        """Add a tick to the round. `received_kbit` is each UE's TCP payload, shape (U,)."""
         served = delivery.served_kbit
         on_time = served * (delivery.delay_ms <= self._budget_ms)
         self._round_kbit += (wanted_kbit, offered_kbit, served, on_time, delivery.dropped_kbit)
+        if self.sessions and received_kbit is not None:
+            self.sessions.receive(received_kbit, delivery)
 
     def close_round(self) -> Floats:
-        """Return each UE's score, shape (U,): NaN if it wanted nothing, whatever the signal was."""
+        """Return each UE's score, shape (U,).
+
+        It is NaN if the UE wanted nothing, whatever the signal was, or if it handed over, since it
+        then had two cells' signals.
+        """
         totals = self._round_kbit.sum(axis=1)
-        self._round_kbit[:] = 0
-        scores = np.full(totals.shape[1], np.nan)
-        for kind, ues in self._kinds:
-            active = ues[totals[0, ues] > 0]
-            scores[active] = kind.score(Experience(*totals[:, active]))
+        scores = self.sessions.scores() if self.sessions else np.full(totals.shape[1], np.nan)
+        for kind, ues in zip(self._kinds, self._ues, strict=True):
+            if kind.source not in _SELF_SCORING:
+                active = ues[totals[0, ues] > 0]
+                scores[active] = kind.score(Experience(*totals[:, active]))
+        scores[self._has_moved] = np.nan
+        self._round_kbit[:] = self._has_moved[:] = 0
         return scores

@@ -18,9 +18,11 @@ from tandem_ric.core.messages import (
 )
 from tandem_ric.core.radio.applications import Application, UeApplications
 from tandem_ric.core.radio.grants import grant
-from tandem_ric.core.radio.oracle import Links, fault_in_shares, updated_average
+from tandem_ric.core.radio.oracle import Links, fault_in_shares, updated_average, with_newcomers
 from tandem_ric.core.radio.queues import Queues
+from tandem_ric.core.radio.regrouping import Regrouping
 from tandem_ric.core.radio.sharing import Membership
+from tandem_ric.core.radio.traffic import tcp
 from tandem_ric.core.topology import NodeInfo
 
 # A control that is not replaced governs this many ticks; then the node schedules by itself. Chosen:
@@ -43,7 +45,10 @@ class CellModel:
         self.tick = 0  # the next one to run
         self._members = Membership(ue_count)
         self.ue_id = np.arange(1, ue_count.sum() + 1)
-        self._applications = UeApplications(applications, self._members, node.tick_s)
+        self._joined_tick = np.zeros_like(self.ue_id)  # each UE's first tick in its cell
+        self._regrouped_tick = -1
+        self.applications = UeApplications(applications, self._members, node.tick_s)
+        self._connections = np.zeros(len(self.ue_id), tcp.CONNECTION)
         self.queues = Queues(len(self.ue_id), buffer_kbit, node.tick_s)
         self._average_kbps = self._members.zeros
         self._local = self._control = local_control(node, self.ue_id)
@@ -67,18 +72,39 @@ class CellModel:
             detail = f"a control made from tick {control.tick} cannot govern tick {self.tick}"
             raise RefusalError(Cause.CONTROL_TIMER_EXPIRED, detail)
         check_values(control)
-        if not np.array_equal(control.ue_id, self.ue_id):
+        if control.tick < self._regrouped_tick or not np.array_equal(control.ue_id, self.ue_id):
             control = self._for_present_ues(control)
         if fault := self._fault_in(control):
             raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, fault)
         self._control = control
 
     def _for_present_ues(self, control: Control) -> Control:
-        """UEs may come and go between a report and its control. A new UE has no share."""
+        """UEs may come, go or move after a report. One that is new to its cell has no share."""
         _, given, present = np.intersect1d(control.ue_id, self.ue_id, return_indices=True)
         ue_prbs = self._members.zeros.copy()
         ue_prbs[:, present] = control.ue_prbs[:, given]
+        ue_prbs[:, self._joined_tick > control.tick] = 0
         return replace(control, ue_id=self.ue_id, ue_prbs=ue_prbs)
+
+    def regroup(self, ue_count: Ints, ue_id: Ints) -> None:
+        """Have these UEs from the next tick on: `ue_count` (C, S) of them, with distinct ids (U,).
+
+        An id that is new has arrived, one that is missing has left, and one in another cell has
+        handed over.
+        """
+        change = Regrouping(self._members, self.ue_id, ue_count, ue_id)
+        has_control = self._control is not self._local
+        self._members, self.ue_id, self._regrouped_tick = change.members, ue_id, self.tick
+        is_newcomer = change.is_new | change.has_moved
+        self._joined_tick = np.where(is_newcomer, self.tick, change.carry(self._joined_tick))
+        self._average_kbps = with_newcomers(
+            change.carry(self._average_kbps), is_newcomer, change.members
+        )
+        self._connections = change.carry(self._connections)
+        self.applications.regroup(change)
+        self.queues.regroup(change)
+        self._local = local_control(self.node, ue_id)
+        self._control = self._for_present_ues(self._control) if has_control else self._local
 
     def _fault_in(self, control: Control) -> str | None:
         quota = control.quota_prbs
@@ -95,25 +121,37 @@ class CellModel:
 
     def kbps_per_prb(self, cqi: Ints) -> Floats:
         """Return each UE's rate per PRB in its own cell, shape (2, U), at its CQI (U,)."""
-        tables = self.node.cell_kbps_per_prb
-        rates: Floats = tables.reshape(2, -1).take(self._members.cell * tables.shape[2] + cqi, 1)
-        return rates
+        return self.node.rates_at(self._members.cell, cqi)
 
-    def step(self, wanted_kbps: Floats, cqi: Ints) -> Indication:
-        """Run one tick, given what applications want (2, U) and each UE's CQI (U,)."""
+    def step(self, wanted_kbps: Floats, cqi: Ints, session_ticks: Ints | None = None) -> Indication:
+        """Run one tick.
+
+        Args:
+            wanted_kbps: What applications want, shape (2, U).
+            cqi: Shape (U,).
+            session_ticks: What is left of each closed-loop UE's session; see `Sessions.offer`.
+        """
         node, members = self.node, self._members
         round_number, tick_in_round = divmod(self.tick, node.round_ticks)
         if tick_in_round == 0:
             self._start_round()
         control = self._control if self.has_control else self._local
 
-        offered_kbps = self._applications.offer(wanted_kbps, control.protected_kbps)
+        offer = self.applications.offer(wanted_kbps, control.protected_kbps, session_ticks)
+        offered_kbps, queues, received_kbit = offer.kbps, self.queues, None
+        if is_closed_loop := bool(self.applications.sessions):
+            tcp.demand(self._connections, *offer[1:], queues.kbit, offered_kbps, node.tick_s)
         links = Links(members, self.kbps_per_prb(cqi), self._average_kbps)
         granted_prbs, peak_kbps = self._grant(control, offered_kbps, links)
-        offered_kbit = offered_kbps * node.tick_s
         granted_kbps = granted_prbs * links.kbps_per_prb
-        self.delivery = delivery = self.queues.serve(offered_kbit, granted_kbps, peak_kbps)
-        self._applications.add_tick(wanted_kbps * node.tick_s, offered_kbit, delivery)
+        if is_closed_loop:
+            link = granted_kbps, queues.kbit, queues.limit_kbit
+            received_kbit = tcp.advance(self._connections, *link, offered_kbps, node.tick_s)
+        offered_kbit = offered_kbps * node.tick_s
+        self.delivery = delivery = queues.serve(offered_kbit, granted_kbps, peak_kbps)
+        if is_closed_loop:
+            tcp.on_uplink(self._connections, delivery.delay_ms)
+        self.applications.add_tick(wanted_kbps * node.tick_s, offered_kbit, delivery, received_kbit)
         served_kbps = delivery.served_kbit / node.tick_s
         self._average_kbps = updated_average(self._average_kbps, served_kbps)
 
@@ -141,9 +179,9 @@ class CellModel:
     def _start_round(self) -> None:
         self._levels = self._next_levels if self._signal_rounds_left > 0 else self._no_levels
         self._signal_rounds_left -= 1
-        self._applications.apply_signal(self._levels / (self.node.num_levels - 1))
+        self.applications.apply_signal(self._levels / (self.node.num_levels - 1))
 
     def _score(self, round_number: int) -> Scores:
-        scores = self._applications.close_round()
+        scores = self.applications.close_round()
         given = ~np.isnan(scores)
         return Scores(round_number, self._members.cell[given], scores[given])

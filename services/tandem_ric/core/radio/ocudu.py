@@ -55,7 +55,7 @@ class OcuduCellModel(CellModel):
             per_cell=True,
             delay_ms=OCUDU_DELAY_MS,
         )
-        return replace(node, capabilities=_CAPABILITIES, rrm_policy=policy)
+        return replace(node, capabilities=_CAPABILITIES, rrm_policy=policy, closed_loop=())
 
     @property
     def has_control(self) -> bool:
@@ -74,9 +74,9 @@ class OcuduCellModel(CellModel):
     def post(self, signal: Signal) -> None:
         """Ignore `signal`: a DU has no way to reach applications."""
 
-    def step(self, wanted_kbps: Floats, cqi: Ints) -> Indication:
+    def step(self, wanted_kbps: Floats, cqi: Ints, session_ticks: Ints | None = None) -> Indication:
         self._history.append(self._commanded)
-        full = super().step(wanted_kbps, cqi)
+        full = super().step(wanted_kbps, cqi, session_ticks)
         # The DU times packets in its own RLC queues, and the uplink's are in the UEs.
         delay_ms = full.delay_ms.copy()
         delay_ms[Direction.UPLINK] = np.nan

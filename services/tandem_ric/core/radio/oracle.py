@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints, kernel
+from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
 from tandem_ric.core.radio.sharing import Membership, fill_group, water_level
 
 # The weight α of one tick in a UE's average rate. Chosen so that the average, over 100 ticks,
@@ -41,6 +41,16 @@ Oracle = Callable[[Ints, Floats, Floats, Links], Floats]
 def updated_average(average_kbps: Floats, served_kbps: Floats) -> Floats:
     """Return the exponential moving average R + α·(served − R), in kbit/s."""
     return average_kbps + AVERAGING * (served_kbps - average_kbps)
+
+
+def with_newcomers(average_kbps: Floats, is_new: Bools, members: Membership) -> Floats:
+    """Return average rates (2, U) in which each new UE (U,) has the mean of its slice's others.
+
+    From an average of 0, proportional fair would give it the whole slice for seconds.
+    """
+    stayed = members.ones * ~is_new
+    mean_kbps = ratio(members.total(average_kbps * stayed), members.total(stayed))
+    return np.where(is_new, members.spread(mean_kbps), average_kbps)
 
 
 @kernel

@@ -6,12 +6,15 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats, kernel
 from tandem_ric.core.radio.link import PACKET_KBIT
+from tandem_ric.core.radio.regrouping import Regrouping
 
 # Scheduling, one transmission and decoding, which even an empty queue takes. Chosen: four 1 ms
 # slots.
 AIR_DELAY_S = 0.004
 # Numerical tolerance: what rounding leaves in a drained queue must not age like data.
 _ROUNDING_KBIT = 1e-6
+# The rows of the running totals.
+_OFFERED, _SERVED, _DROPPED = range(3)
 
 
 class Delivery(NamedTuple):
@@ -20,6 +23,15 @@ class Delivery(NamedTuple):
     served_kbit: Floats
     dropped_kbit: Floats
     delay_ms: Floats  # mean over served bits; the oldest bit's age if none were; NaN if idle
+
+
+class Totals(NamedTuple):
+    """A node's traffic so far, by direction, shape (2,) each. The last three sum to the first."""
+
+    offered_kbit: Floats
+    served_kbit: Floats
+    dropped_kbit: Floats  # by a full queue, or with a UE that left
+    queued_kbit: Floats
 
 
 @kernel
@@ -39,8 +51,9 @@ def _serve(
     peak_kbps: Floats,
     tick_s: float,
     limit_kbit: float,
+    totals_kbit: Floats,
 ) -> Delivery:
-    """Advance `queue_kbit` and the age of each queue's oldest bit by a tick, in place.
+    """Advance `queue_kbit`, the age of each queue's oldest bit and the totals by a tick, in place.
 
     Delay = air delay + the mean wait of the bits served + the time to send one packet.
     """
@@ -55,6 +68,9 @@ def _serve(
         served[i] = sent = old + fresh - left
         queue_kbit[i] = min(left, limit_kbit)
         dropped[i] = left - queue_kbit[i]
+        totals_kbit[_OFFERED, i[0]] += fresh
+        totals_kbit[_SERVED, i[0]] += sent
+        totals_kbit[_DROPPED, i[0]] += dropped[i]
 
         # Queued bits are taken to be evenly aged, from the head's age down to zero.
         old_served = min(old, sent)
@@ -83,8 +99,18 @@ class Queues:
     def __init__(self, num_ues: int, limit_kbit: float, tick_s: float) -> None:
         self.kbit = np.zeros((2, num_ues))
         self._head_age_s = np.zeros((2, num_ues))
-        self._limit_kbit = float(limit_kbit)
+        self.limit_kbit = float(limit_kbit)
         self._tick_s = tick_s
+        self._totals_kbit = np.zeros((3, 2))
+
+    @property
+    def totals(self) -> Totals:
+        return Totals._make((*self._totals_kbit.copy(), self.kbit.sum(axis=1)))
+
+    def regroup(self, change: Regrouping) -> None:
+        """Drop the queues of UEs that left. A handover loses nothing (TS 38.300, 9.2.3.2)."""
+        self._totals_kbit[_DROPPED] += self.kbit[:, change.has_left].sum(axis=1)
+        self.kbit, self._head_age_s = change.carry(self.kbit), change.carry(self._head_age_s)
 
     def serve(self, arrived_kbit: Floats, granted_kbps: Floats, peak_kbps: Floats) -> Delivery:
         """Pass one tick, with arrivals spread evenly over it. Shapes are (2, U).
@@ -94,4 +120,5 @@ class Queues:
             peak_kbps: The service rate while there is data, which decides how long it waits.
         """
         traffic = arrived_kbit, granted_kbps, peak_kbps
-        return _serve(self.kbit, self._head_age_s, *traffic, self._tick_s, self._limit_kbit)
+        queues = self.kbit, self._head_age_s
+        return _serve(*queues, *traffic, self._tick_s, self.limit_kbit, self._totals_kbit)

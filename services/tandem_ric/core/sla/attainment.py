@@ -61,6 +61,25 @@ def _sla_kbps(threshold: Floats, offered_kbps: Floats, buffer_kbit: Floats) -> F
     return rate_kbps
 
 
+def _due_kbps(usage: Usage, guarantee_kbps: Floats) -> Floats:
+    """Return the demand that a tick's guarantees (2, C, S) are judged on.
+
+    It is what was wanted, where that is traffic that arrived. Closed-loop applications send only
+    as fast as they are served, and an inferred demand counts a queue again in every tick. For those
+    it is what was served or is queued, up to the guarantee, which so holds while there is data.
+    """
+    closed_loop, is_inferred = usage.node.closed_loop, usage.demand_inferred
+    if not closed_loop and not is_inferred.any():
+        return usage.wanted_kbps
+    by_queue = np.repeat(is_inferred[:, None], usage.node.shape[2], axis=1)
+    by_queue[:, closed_loop] = True
+    waiting_kbps = usage.served_kbps + usage.buffer_kbit / usage.node.tick_s
+    has_queue = usage.unknown & Unknown.BUFFER.value == 0
+    return np.where(
+        by_queue & has_queue, np.minimum(waiting_kbps, guarantee_kbps), usage.wanted_kbps
+    )
+
+
 @kernel
 def _add_tick(
     sums: Floats,
@@ -196,7 +215,8 @@ class Attainment:
             self.record.add_lost(np.maximum(passed - is_open, 0) * (self._ended > 0))
         self._tick = tick
         slas = objectives.threshold, objectives.window_ticks, objectives.has_sla
-        measured = usage.served_kbps, usage.wanted_kbps, usage.waited_ms_kbit, usage.carried_kbit
+        due_kbps = _due_kbps(usage, objectives.threshold[Metric.THROUGHPUT])
+        measured = usage.served_kbps, due_kbps, usage.waited_ms_kbit, usage.carried_kbit
         ends, any_ends = _add_tick(
             self.open_window, self._unknown, *slas, *measured, usage.unknown, tick
         )

@@ -115,14 +115,16 @@ class Cell(_message.Message):
     def __init__(self, id: _Optional[int] = ..., dl_prbs: _Optional[int] = ..., ul_prbs: _Optional[int] = ..., kbps_per_prb: _Optional[_Iterable[float]] = ...) -> None: ...
 
 class Slice(_message.Message):
-    __slots__ = ("name", "sst", "sd")
+    __slots__ = ("name", "sst", "sd", "closed_loop")
     NAME_FIELD_NUMBER: _ClassVar[int]
     SST_FIELD_NUMBER: _ClassVar[int]
     SD_FIELD_NUMBER: _ClassVar[int]
+    CLOSED_LOOP_FIELD_NUMBER: _ClassVar[int]
     name: str
     sst: int
     sd: str
-    def __init__(self, name: _Optional[str] = ..., sst: _Optional[int] = ..., sd: _Optional[str] = ...) -> None: ...
+    closed_loop: bool
+    def __init__(self, name: _Optional[str] = ..., sst: _Optional[int] = ..., sd: _Optional[str] = ..., closed_loop: _Optional[bool] = ...) -> None: ...
 
 class SubscriptionRequest(_message.Message):
     __slots__ = ("reporting_period_ms",)

@@ -35,7 +35,10 @@ def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
         pb.Cell(id=number, dl_prbs=dl, ul_prbs=ul, kbps_per_prb=() if own == common else own)
         for number, dl, ul, own in zip(node.cell_numbers, *node.prbs.tolist(), tables, strict=True)
     ]
-    slices = zip(node.slice_names, node.slice_ids, strict=True)
+    slices = [
+        pb.Slice(name=name, sst=id_.sst, sd=id_.sd, closed_loop=s in node.closed_loop)
+        for s, (name, id_) in enumerate(zip(node.slice_names, node.slice_ids, strict=True))
+    ]
     return pb.SetupRequest(
         version=VERSION,
         node_id=node.node_id,
@@ -45,7 +48,7 @@ def encode_setup(node: NodeInfo, dialled_at_us: int) -> pb.SetupRequest:
         tac=node.area.tac,
         rat=node.rat,
         cells=cells,
-        slices=[pb.Slice(name=name, sst=id_.sst, sd=id_.sd) for name, id_ in slices],
+        slices=slices,
         kbps_per_prb=common,
         tick_ms=node.tick_ms,
         round_ticks=node.round_ticks,
@@ -186,6 +189,7 @@ def decode_setup(setup: pb.SetupRequest) -> NodeInfo:
         num_levels=setup.signal_levels,
         capabilities=_capabilities(setup),
         rrm_policy=_rrm_policy(setup),
+        closed_loop=tuple(s for s, each in enumerate(setup.slices) if each.closed_loop),
     )
 
 

@@ -19,6 +19,7 @@ from tandem_ric.lab.compare.findings import (
 )
 from tandem_ric.lab.compare.tables import DIRECTIONS
 from tandem_ric.quantities import percent_decimals
+from tandem_ric.scenario.assumptions import scaling_in_words
 from tandem_ric.scenario.node_profiles import FULL
 from tandem_ric.scenario.unsupported import notice
 
@@ -189,6 +190,9 @@ def _body(findings: Findings, figures: Figures, settings: Mapping[str, Any]) -> 
         "p", "Mean delay in ms, weighted by data (– if not measured), then its distribution."
     )
     yield from _measure(findings, figures, "delay", delay)
+    yield _text("h2", "Traffic")
+    yield _text("p", f"To reach the scenario's load: {scaling_in_words(settings)}.")
+    yield f"<ul>{''.join(_text('li', sentence) for sentence in settings['assumptions'])}</ul>"
     yield _text("h2", "Repeating this")
     yield _text("pre", settings["command"])
     yield _text(

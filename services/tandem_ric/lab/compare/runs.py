@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from tandem_ric.core.topology import MAX_CELLS, MAX_UES
 from tandem_ric.errors import InputError
 from tandem_ric.lab.experiment import Candidate, Experiment
 from tandem_ric.lab.simulation import Observer, Simulation
+from tandem_ric.scenario.assumptions import scaling
 from tandem_ric.scenario.spec import Scenario
 from tandem_ric.traces import Trace
 
@@ -73,6 +74,7 @@ class Measurements(NamedTuple):
         rounds: The numbers of the T rounds that were sampled.
         score: Shape (T, N).
         served_kbps, delay_ms: Shape (T, 2, N, S).
+        scaling: How the traces of those cells were scaled, as in a run's metadata.
     """
 
     controller: Controller
@@ -80,6 +82,7 @@ class Measurements(NamedTuple):
     score: Floats
     served_kbps: Floats
     delay_ms: Floats
+    scaling: dict[str, Any]
 
 
 def run_candidate(
@@ -98,5 +101,7 @@ def run_candidate(
             parts = report.score[:own], recent.served_kbps[:, :own], recent.delay_ms[:, :own]
             samples.append([part.copy() for part in parts])  # a view would keep every cell alive
 
-    controller = comparison.experiment().run(candidate, sample_round, *observers).controller
-    return Measurements(controller, rounds, *map(np.array, zip(*samples, strict=True)))
+    simulation = comparison.experiment().run(candidate, sample_round, *observers)
+    score, served_kbps, delay_ms = map(np.array, zip(*samples, strict=True))
+    scaled = scaling(scenario, simulation.world.workload.scales, slice(own))
+    return Measurements(simulation.controller, rounds, score, served_kbps, delay_ms, scaled)

@@ -68,7 +68,8 @@ def reproduce(out: Path, traces: TraceSet, *, quick: bool = False) -> str:
     _draw_scenario_one(out, runs)
     for number, (title, panels) in FIGURES.items():
         _draw_traced(out / f"figure-{number}.png", f"Figure {number}: {title}", runs, panels)
-    table = f"Traces: {traces.source}. {len(seeds)} seeds of {rounds} rounds.\n\n"
+    assumed = " ".join(("Rates are not scaled.", *traces.assumptions))
+    table = f"Traces: {traces.source}. {assumed} {len(seeds)} seeds of {rounds} rounds.\n\n"
     table += claims_table(runs)
     (out / "claims.md").write_text(table, encoding="utf-8")
     return table

@@ -144,7 +144,8 @@ def reproduce(out: Path, traces: TraceSet, scope_logs: Path | None, *, quick: bo
 
     target = np.array([spec.slas[0].probability for spec in load_scenario("five-slices").slices])
     figures.draw_policies(out, results, size.episodes, target)
-    text = _table(results, target)
+    assumed = " ".join(("Slices are backlogged, so traces give only the CQI.", *traces.assumptions))
+    text = f"{assumed}\n\n{_table(results, target)}"
     if errors:
         figures.draw_forecasts(out, errors)
         text += "\n" + _forecast_table(errors)
