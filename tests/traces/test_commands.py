@@ -96,3 +96,9 @@ def test_fetch_keeps_another_file_of_the_same_name(tmp_path: Path) -> None:
 def test_unknown_data_set_lists_the_known() -> None:
     with pytest.raises(InputError, match="choose from raca-5g"):
         run("fetch", "raca")
+
+
+def test_inspect_prints_the_assumptions(tmp_path: Path) -> None:
+    (tmp_path / "log.csv").write_text("time,dl_kbps,ul_kbps\n0,1,1\n1,1,1\n")
+
+    assert "Assumed:\n  No CQI is logged, so 11 is assumed" in run("inspect", tmp_path)

@@ -1,5 +1,6 @@
 """The published data sets, and the generator beside the one that it was fitted to."""
 
+import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.typing import NDArray
 
-from tandem_ric.traces import Trace, load_traces, synthetic_traces
+from tandem_ric.traces import Trace, TraceSet, load_traces, synthetic_traces
 from tandem_ric.traces.profiles import CQI_BANDS
 
 LAGS_S = (1, 10, 60)
@@ -44,12 +45,44 @@ def test_tractor_ues_get_no_label(real_data: Path) -> None:
     assert {trace.application for trace in load_traces(real_data / "tractor").traces} == {None}
 
 
+@pytest.mark.parametrize("name", ["raca-5g.zip", "commag", "tractor"])
+def test_no_log_is_skipped(real_data: Path, name: str) -> None:
+    skipped = [file.name for file in load_traces(real_data / name).skipped]
+
+    assert [file for file in skipped if file.endswith(".csv") and "__MACOSX" not in file] == []
+
+
+def test_scope_uplink_is_never_missing(real_data: Path) -> None:
+    assert load_traces(real_data / "commag").logged.missing_ul == 0
+
+
+@pytest.fixture(scope="module")
+def raca_as_logged(real_data: Path, tmp_path_factory: pytest.TempPathFactory) -> TraceSet:
+    """The Raca set with its ping pauses, which the reader cannot find without their column."""
+    copy = tmp_path_factory.mktemp("raca") / "raca.zip"
+    with zipfile.ZipFile(real_data / "raca-5g.zip") as source, zipfile.ZipFile(copy, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b"PINGLOSS", b"other"))
+    return load_traces(copy)
+
+
+def test_filling_pauses_changes_only_downloads(real_data: Path, raca_as_logged: TraceSet) -> None:
+    filled = load_traces(real_data / "raca-5g.zip")
+
+    for before, after in zip(raca_as_logged.traces, filled.traces, strict=True):
+        if before.application == "download":
+            assert np.mean(after.kbps[0] < 100) < np.mean(before.kbps[0] < 100)
+            assert 1 < after.kbps[0].mean() / before.kbps[0].mean() < 1.2
+        else:
+            np.testing.assert_array_equal(after.kbps, before.kbps)
+
+
 @pytest.mark.parametrize("application", ["video", "download"])
-def test_generator_resembles_the_raca_set(real_data: Path, application: str) -> None:
+def test_generator_resembles_the_raca_set(raca_as_logged: TraceSet, application: str) -> None:
     """With -s, this prints the figures in docs/traces.md."""
     real, *seeds = (
         statistics([trace for trace in trace_set.traces if trace.application == application])
-        for trace_set in (load_traces(real_data / "raca-5g.zip"), *map(synthetic_traces, range(10)))
+        for trace_set in (raca_as_logged, *map(synthetic_traces, range(10)))
     )
 
     for name, measured in real.items():

@@ -139,7 +139,7 @@ def test_time_spellings_give_the_same_grid(tmp_path: Path, stamp: str) -> None:
         ("time,dl_kbps,slice\n0,1,a\n1,1,b\n", r", line 3: slice changes"),
         ("time,dl_kbps,dl_mbps\n0,1,1\n", r", line 1: .* same quantity"),
         ('time,dl_kbps\n0,1\n1,"2\n2,3\n3,4\n', r", line 3: "),
-        ("time,rate\n0,1\n", r": no dl_kbps column among: time, rate"),
+        ("time,rate\n0,1\n", r": no downlink rate column among: time, rate"),
         ("time,dl_kbps\n0,-\n", r": column 'dl_kbps' has no values"),
         ("time,dl_kbps\n", r": no rows"),
         ("", r": the file is empty"),

@@ -44,9 +44,9 @@ def test_other_files_of_a_commag_tree_are_skipped_with_reasons(tmp_path: Path) -
     assert trace_set.files == 1
     assert [(Path(file.name).name, file.reason[:17]) for file in trace_set.skipped] == [
         ("README.md", "not a .csv, .tsv "),
-        ("bs1.csv", "no dl_kbps column"),
+        ("bs1.csv", "shows the same UE"),
         ("8_metrics.csv", "no rows below the"),
-        ("ue1.csv", "no dl_kbps column"),
+        ("ue1.csv", "shows the same UE"),
     ]
 
 

@@ -1,14 +1,16 @@
 """Traffic and channel traces: readers for measured logs, and a generator of synthetic ones.
 
 A trace (`model`) is one UE's downlink rate, uplink rate and CQI over time. `load` reads logs in
-these steps: `sources` finds the files, `formats` recognises a file's header, `table` splits its
-rows, `values` parses the cells, `reader` makes one trace per UE, and `grid` resamples it.
+these steps: `sources` finds the files, `header` recognises one of the `formats`, `table` splits the
+rows, `values` parses the cells into `samples`, `ues` groups them, `reader` makes one trace per UE,
+and `grid` resamples it. Whatever a step assumes, it counts as one of the `assumptions`.
 
-- A new trace format that is delimited text is an entry in `formats._FORMATS`, from its headers to
-  column names. A new unit goes in `formats.COLUMNS`, a timestamp layout in `values`, a special
-  value such as a code for "missing" in `reader`, and a file suffix in `sources`.
-- A format that is not delimited text needs a parser that returns `reader.ParsedLog`, which `load`
-  calls, and its suffix in `sources`.
+- A new trace format that is delimited text is an entry in `formats.FORMATS`, from its headers to
+  column names. A new unit goes in `formats.COLUMNS`, a timestamp layout in `values`, and a file
+  suffix in `sources`. A logger's conventions go in a module of its own, such as `scope`, which
+  `reader` calls.
+- A format that is not delimited text needs a parser that returns `parsed.ParsedLog`, which `load`
+  calls, as `mahimahi` has.
 - A new public data set to download is an entry in `fetch.DATA_SETS`.
 
 Scenarios and commands see only `Trace`, and need no change. List the format in docs/traces.md, and

@@ -1,21 +1,15 @@
-"""The log formats, each defined by its column headers, and the search for a file's header line.
+"""The formats of delimited logs, each defined by its column headers, and the user's own mapping.
 
 A format maps each of its headers to a column name, such as dl_mbps. A column name gives a unit and
-a role, which is the quantity in the column: time, dl, ul, ue, cqi, application or slice.
+a role, which is the quantity in the column, such as time, dl, ul, ue or cqi.
 """
 
-import csv
 import difflib
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tandem_ric.errors import InputError
-from tandem_ric.traces.model import NotATraceError
-
-# Design limits on the search for a header, so that a file that is no log is skipped quickly.
-MAX_TITLE_LINES = 50
-_MAX_HEADER_CHARS = 20_000
 
 # Column name -> (role, factor to ms or kbit/s). The unit of a bare `time` follows from its size.
 COLUMNS: Mapping[str, tuple[str, float | None]] = {
@@ -35,49 +29,63 @@ COLUMNS: Mapping[str, tuple[str, float | None]] = {
 }
 
 # Columns that only one logger has. They are not for users to map.
-_ALL_COLUMNS = {**COLUMNS, "ping": ("ping", None)}
-
-GNETTRACK, SCOPE, PLAIN = "G-NetTrack", "SCOPE", "plain"
-
-# Format -> header -> column name. The first format whose time and downlink rate are found is used.
-# G-NetTrack is the phone app that logged the Raca set; SCOPE logged COMMAG and TRACTOR.
-_FORMATS: Mapping[str, Mapping[str, str]] = {
-    GNETTRACK: {
-        "Timestamp": "time",
-        "DL_bitrate": "dl_kbps",
-        "UL_bitrate": "ul_kbps",
-        "CQI": "cqi",
-        "PINGLOSS": "ping",
-    },
-    SCOPE: {
-        "Timestamp": "time",
-        "IMSI": "ue",
-        "tx_brate downlink [Mbps]": "dl_mbps",
-        "rx_brate uplink [Mbps]": "ul_mbps",
-        "dl_cqi": "cqi",
-    },
-    PLAIN: {"timestamp": "time"} | {name: name for name in COLUMNS},
+LOGGER_COLUMNS: Mapping[str, tuple[str, float | None]] = {
+    "dl_total_bytes": ("dl", None),
+    "ul_total_bytes": ("ul", None),
+    **{name: (name, None) for name in ("ping", "rnti", "num_ues", "slice_id", "carrier")},
 }
 
-
-@dataclass(frozen=True)
-class Column:
-    """A column's index in the row, its header as written, and the factor to ms or kbit/s."""
-
-    index: int
-    header: str
-    factor: float | None
+GNETTRACK, SCOPE, SRSUE, SRSENB = "G-NetTrack", "SCOPE", "srsUE", "srsENB"
+TRACKER, MAHIMAHI, PLAIN = "5G Tracker", "Mahimahi", "plain"
 
 
 @dataclass(frozen=True)
-class Header:
-    """A file's header: its line (from 1), and the column of each role that the file has."""
+class Format:
+    """A format: the headers by which it is known, and the column name of each header in use."""
 
-    format: str
-    line: int
-    delimiter: str
-    num_fields: int
-    columns: Mapping[str, Column]
+    name: str
+    known_by: tuple[str, ...]
+    columns: Mapping[str, str]
+
+
+_SRSRAN_COLUMNS = {"time": "time", "dl_brate": "dl_bps", "ul_brate": "ul_bps"}
+
+# The first format that fits is used. Each logger's module names the source of its format.
+FORMATS = (
+    Format(
+        GNETTRACK,
+        ("DL_bitrate",),
+        {
+            "Timestamp": "time",
+            "DL_bitrate": "dl_kbps",
+            "UL_bitrate": "ul_kbps",
+            "CQI": "cqi",
+            "PINGLOSS": "ping",
+        },
+    ),
+    Format(
+        SCOPE,
+        ("tx_brate downlink [Mbps]",),
+        {
+            "Timestamp": "time",
+            "IMSI": "ue",
+            "tx_brate downlink [Mbps]": "dl_mbps",
+            "rx_brate uplink [Mbps]": "ul_mbps",
+            "dl_cqi": "cqi",
+            "RNTI": "rnti",
+            "num_ues": "num_ues",
+            "slice_id": "slice_id",
+        },
+    ),
+    Format(SRSENB, ("dl_brate", "nof_ue"), _SRSRAN_COLUMNS),
+    Format(SRSUE, ("dl_brate", "rsrp"), _SRSRAN_COLUMNS | {"cc": "carrier"}),
+    Format(
+        TRACKER,
+        ("mobileRx", "nrStatus"),
+        {"timestamp": "time", "mobileRx": "dl_total_bytes", "mobileTx": "ul_total_bytes"},
+    ),
+    Format(PLAIN, (), {"timestamp": "time"} | {name: name for name in COLUMNS}),
+)
 
 
 def normalise_name(text: str) -> str:
@@ -110,77 +118,3 @@ def check_mapping(mapping: Mapping[str, str]) -> None:
         other = name_of_role.setdefault(COLUMNS[name][0], name)
         if other != name:
             raise InputError(f"columns {other!r} and {name!r} are the same quantity; map only one")
-
-
-def find_header(lines: Sequence[str], mapping: Mapping[str, str], location: str) -> Header:
-    """Return the first of `lines` that is the header of a known format."""
-    widest: list[str] = []
-    for number, line in enumerate(lines, start=1):
-        # Only lines with a word can be headers; sniffing the rest would slow every skipped file.
-        if len(line) > _MAX_HEADER_CHARS or not re.search(r"[^\W\d_]{2}", line):
-            continue
-        try:
-            delimiter = csv.Sniffer().sniff(line, delimiters=",;\t|").delimiter
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            continue
-        if sum(map(bool, cells)) > len(widest):
-            widest = [cell.strip() for cell in cells if cell]
-        if match := _match(cells, mapping, f"{location}, line {number}"):
-            return Header(match[0], number, delimiter, len(cells), match[1])
-    raise NotATraceError(_why_no_header(widest, mapping))
-
-
-def _match(
-    cells: Sequence[str], mapping: Mapping[str, str], where: str
-) -> tuple[str, dict[str, Column]] | None:
-    keys = [normalise_name(cell) for cell in cells]
-    mapped = [(normalise_name(header), name) for name, header in mapping.items()]
-    if any(key not in keys for key, _ in mapped):
-        return None
-    mapped_roles = {_ALL_COLUMNS[name][0] for name in mapping}
-    for format_name, headers in _FORMATS.items():
-        own = [(normalise_name(header), name) for header, name in headers.items()]
-        # A logger is known by its own downlink header, whatever the mapping adds.
-        if format_name != PLAIN and not any(
-            k in keys for k, n in own if _ALL_COLUMNS[n][0] == "dl"
-        ):
-            continue
-        unmapped = [
-            (key, name)
-            for key, name in own
-            if _ALL_COLUMNS[name][0] not in mapped_roles and key not in dict(mapped)
-        ]
-        found = [
-            (_ALL_COLUMNS[name][0], Column(index, cells[index].strip(), _ALL_COLUMNS[name][1]))
-            for wanted, name in mapped + unmapped
-            for index, key in enumerate(keys)
-            if key == wanted
-        ]
-        columns = dict(found)
-        if "time" in columns and "dl" in columns:
-            for role, column in found:
-                if column != columns[role]:
-                    raise InputError(
-                        f"{where}: columns {column.header!r} and {columns[role].header!r} "
-                        "are the same quantity; remove or rename one"
-                    )
-            return format_name, columns
-    return None
-
-
-def _why_no_header(cells: Sequence[str], mapping: Mapping[str, str]) -> str:
-    if not cells:
-        return f"no header in the first {MAX_TITLE_LINES} lines"
-    shown = ", ".join(cell[:40] for cell in cells[:12]) + (", ..." if len(cells) > 12 else "")
-    keys = {normalise_name(cell) for cell in cells}
-    for name, header in mapping.items():
-        if normalise_name(header) not in keys:
-            return f"no column {header!r} (mapped to {name}) among: {shown}"
-    known = [pair for headers in _FORMATS.values() for pair in headers.items()]
-    roles = {_ALL_COLUMNS[name][0] for header, name in known if normalise_name(header) in keys}
-    roles |= {_ALL_COLUMNS[name][0] for name in mapping}
-    lacking = [name for name in ("time", "dl_kbps") if _ALL_COLUMNS[name][0] not in roles] or [
-        "time"
-    ]
-    return f"no {' or '.join(lacking)} column among: {shown} (map one as {lacking[0]}=HEADER)"

@@ -39,7 +39,10 @@ class Trace:
 
 @dataclass(frozen=True)
 class RowCounts:
-    """Counts and sums over rows as logged, before resampling. `+` adds them field by field."""
+    """Counts and sums over rows as logged, before resampling. `+` adds them field by field.
+
+    An srsUE report is one row whatever its carriers, and so is each step of a Mahimahi trace.
+    """
 
     rows: int = 0
     dl_kbps_sum: float = 0.0

@@ -2,7 +2,8 @@
 
 Raca, Leahy, Sreenan and Quinlan, "Beyond Throughput, the Next Generation", ACM MMSys 2020. Shares,
 quantiles and means are measured. Autocorrelation weights and `dl_ul_correlation` are least-squares
-fits of the generated traces' correlations to the measured ones.
+fits of the generated traces' correlations to the measured ones. The fit is to the rows as logged:
+the downloads' pauses for pings, which the reader fills, are in it.
 """
 
 from dataclasses import dataclass

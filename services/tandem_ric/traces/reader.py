@@ -1,190 +1,154 @@
-"""Make one trace per UE from a file's table, by the conventions of its format."""
+"""Make one trace per UE from a file's table, and count what that assumed."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
-from tandem_ric.traces import applications, gnettrack, grid
+from tandem_ric.traces import applications, gnettrack, grid, scope, srsran, tracker, ues
 from tandem_ric.traces.assumptions import Assumption
-from tandem_ric.traces.formats import PLAIN, SCOPE
-from tandem_ric.traces.model import APPLICATIONS, MAX_CQI, NotATraceError, RowCounts, Trace
+from tandem_ric.traces.formats import SCOPE, SRSENB, SRSUE, TRACKER
+from tandem_ric.traces.model import APPLICATIONS, RowCounts, Trace
+from tandem_ric.traces.parsed import ParsedLog
+from tandem_ric.traces.samples import Samples, read_samples
 from tandem_ric.traces.sources import SourceFile
 from tandem_ric.traces.table import Table, read_table
-from tandem_ric.traces.values import MISSING, has_decimal_commas, read_numbers, read_times_ms
+from tandem_ric.traces.values import MISSING
 
-# The lowest CQI and uplink rate, in Mbit/s, that SCOPE logs. The CQI then is unknown.
-_SCOPE_FLOOR = 0.1
-# Design limit: 1 Tbit/s is beyond any UE, and points to a wrong column or unit.
-_MAX_KBPS = 1e9
+# Format -> the function that applies its logger's conventions to one UE's samples.
+_CONVENTIONS = {
+    SCOPE: scope.as_measured,
+    SRSUE: srsran.as_measured,
+    SRSENB: srsran.as_measured,
+    TRACKER: tracker.as_measured,
+}
 # One timestamp gives no spacing. Chosen: the step of the Raca set.
 _SINGLE_ROW_STEP_MS = 1000
-
-
-@dataclass(frozen=True)
-class ParsedLog:
-    """One file's format and traces. A trace is named after its UE, if the file has several."""
-
-    format: str
-    traces: list[tuple[Trace, RowCounts]]
-    assumed: Counter[Assumption]
-
-
-@dataclass(frozen=True)
-class _Samples:
-    """A table's values by row, with NaN for missing: kbps is (2, num_rows)."""
-
-    time_ms: NDArray[np.float64]
-    kbps: NDArray[np.float64]
-    cqi: NDArray[np.float64]
-    pinged: NDArray[np.bool_]
+# Chosen: ms that are read as seconds give such a step if they were 10 or more apart.
+_SUSPECT_STEP_MS = 10_000
 
 
 def read_log(file: SourceFile, text: str, mapping: Mapping[str, str]) -> ParsedLog:
     """Parse `text`, the content of `file`. `mapping` gives the user's header for column names."""
     table = read_table(text, mapping, str(file.location))
-    samples = _read_samples(table)
-    # A SCOPE log's application is inferred from its traffic, and never from its folders.
-    folders = () if table.header.format == SCOPE else file.location.absolute().parent.parts
-    from_folder = applications.application_from_folders(folders)
+    samples = read_samples(table)
+    log_format = table.header.format
     assumed: Counter[Assumption] = Counter()
-    if table.header.format == SCOPE:
-        assumed[Assumption.UPLINK_FLOOR] = int((samples.kbps[1] == _SCOPE_FLOOR * 1e3).sum())
-    traces = [
-        _trace(table, samples, ue, rows, from_folder, assumed) for ue, rows in _rows_by_ue(table)
-    ]
+    ids = scope.ue_ids(table, samples, assumed) if log_format == SCOPE else ues.ue_ids(table)
+    traces = []
+    for ue, rows in ues.rows_by_ue(table, ids):
+        own = samples.take(rows) if ue else samples
+        if as_measured := _CONVENTIONS.get(log_format):
+            own = as_measured(table, own, assumed)
+        traces.append(_trace(table, own, ue, assumed))
     if table.cut_off:
         traces[-1] = (traces[-1][0], replace(traces[-1][1], cut_off_lines=1))
-    return ParsedLog(table.header.format, traces, assumed)
-
-
-def _read_samples(table: Table) -> _Samples:
-    decimal_commas = has_decimal_commas(table)
-    time_ms = read_times_ms(table, decimal_commas=decimal_commas)
-    dl, ul, cqi = (
-        read_numbers(table, role, decimal_commas=decimal_commas) for role in ("dl", "ul", "cqi")
-    )
-    if np.isnan(dl).all():
-        raise NotATraceError(f"column {table.header.columns['dl'].header!r} has no values")
-    if table.header.format == SCOPE:
-        cqi[cqi == _SCOPE_FLOOR] = np.nan
-    for role, rates in (("dl", dl), ("ul", ul)):
-        if column := table.header.columns.get(role):
-            factor = column.factor or 1.0
-            bad = (rates < 0) | (rates > _MAX_KBPS / factor)
-            table.refuse(pl.Series(bad), role, "but a rate lies between 0 and 1 Tbit/s")
-            rates *= factor
-    out_of_range = (cqi < 0) | (cqi > MAX_CQI)
-    if table.header.format == PLAIN:
-        table.refuse(pl.Series(out_of_range), "cqi", f"but a CQI lies between 0 and {MAX_CQI}")
-    # Phones report an unknown CQI as -1 or as the largest integer.
-    cqi[out_of_range] = np.nan
-    pinged = np.zeros(dl.size, dtype=np.bool_)
-    if "ping" in table.header.columns:
-        pinged = ~table.cells["ping"].str.to_lowercase().is_in(MISSING).to_numpy()
-    return _Samples(time_ms, np.stack([dl, ul]), cqi, pinged)
-
-
-def _rows_by_ue(table: Table) -> list[tuple[str, NDArray[np.int64]]]:
-    """Return each UE's id and rows; the id is empty if the file has only one UE."""
-    all_rows = [("", np.arange(table.cells.height))]
-    if "ue" not in table.header.columns:
-        return all_rows
-    ues = table.cells["ue"]
-    table.refuse(
-        ues.str.contains(r"^\d[.,]\d+[eE]\+\d+$"),
-        "ue",
-        "which a spreadsheet has rounded; save the column as text",
-    )
-    if (ues == ues[0]).all():
-        return all_rows
-    table.refuse(ues == "", "ue", "but other rows name their UE")
-    spellings: dict[str, str] = {}
-    for ue in ues.unique(maintain_order=True):
-        first = spellings.setdefault(unicodedata.normalize("NFKC", ue).casefold().rstrip("."), ue)
-        if first != ue:
-            table.refuse(ues == ue, "ue", f"but earlier it is {first!r}; spell one UE in one way")
-    groups = pl.DataFrame({"ue": ues}).with_row_index("row").group_by("ue").agg("row").sort("ue")
-    return [
-        (ue, rows.to_numpy().astype(np.int64))
-        for ue, rows in zip(groups["ue"], groups["row"], strict=True)
-    ]
+        assumed[Assumption.CUT_OFF_LINE] += 1
+    return ParsedLog(log_format, traces, assumed)
 
 
 def _trace(
-    table: Table,
-    samples: _Samples,
-    ue: str,
-    rows: NDArray[np.int64],
-    from_folder: str | None,
-    assumed: Counter[Assumption],
+    table: Table, samples: Samples, ue: str, assumed: Counter[Assumption]
 ) -> tuple[Trace, RowCounts]:
-    ordered = rows[np.argsort(samples.time_ms[rows], kind="stable")]
-    time_ms, kbps, cqi = samples.time_ms[ordered], samples.kbps[:, ordered], samples.cqi[ordered]
-    time_grid = grid.make_grid(time_ms, _step_ms(table, time_ms, int(rows[0])))
-    application = _labelled_application(table, rows) or from_folder
-    if application is None and table.header.format == SCOPE:
-        application = applications.application_from_traffic(kbps[0], time_grid.step_ms)
-    paused = gnettrack.ping_pauses(kbps[0], samples.pinged[ordered])
-    assumed[Assumption.PING_PAUSE] += int(paused.sum())
+    unordered = int((np.diff(samples.time_ms) < 0).sum())
+    ordered = samples.in_time_order() if unordered else samples
+    time_grid = grid.make_grid(ordered.time_ms, _step_ms(table, ordered, assumed))
+    kbps = _without_ping_pauses(table, ordered, assumed)
     trace = Trace(
         name=ue,
-        application=application,
+        application=_application(table, samples, time_grid.step_ms, assumed),
         step_ms=time_grid.step_ms,
-        kbps=grid.rates_on_grid(time_grid, gnettrack.fill_pauses(kbps, paused)),
-        cqi=grid.cqi_on_grid(time_grid, cqi),
-        slice_name=_label(table, "slice", rows),
+        kbps=grid.rates_on_grid(time_grid, kbps),
+        cqi=grid.cqi_on_grid(time_grid, ordered.cqi),
+        slice_name=ues.label_of(table, "slice", samples.rows),
     )
+    missing_dl, missing_ul = np.isnan(samples.kbps).sum(axis=1)
     counts = RowCounts(
-        rows=rows.size,
-        dl_kbps_sum=float(np.nansum(kbps[0])),
-        ul_kbps_sum=float(np.nansum(kbps[1])),
-        missing_dl=int(np.isnan(kbps[0]).sum()),
-        missing_ul=int(np.isnan(kbps[1]).sum()),
-        missing_cqi=int(np.isnan(cqi).sum()),
-        repeated_stamps=int((np.diff(time_ms) == 0).sum()),
-        unordered_stamps=int((np.diff(samples.time_ms[rows]) < 0).sum()),
+        rows=samples.rows.size,
+        dl_kbps_sum=float(np.nansum(ordered.kbps[0])),
+        ul_kbps_sum=float(np.nansum(ordered.kbps[1])),
+        missing_dl=int(missing_dl),
+        missing_ul=int(missing_ul),
+        missing_cqi=int(np.isnan(samples.cqi).sum()),
+        repeated_stamps=int((np.diff(ordered.time_ms) == 0).sum()),
+        unordered_stamps=unordered,
         long_gaps=time_grid.long_gaps,
     )
+    assumed[Assumption.UNORDERED] += unordered
+    assumed.update(_grid_assumptions(time_grid, kbps, ordered.cqi))
     return trace, counts
 
 
-def _step_ms(table: Table, time_ms: NDArray[np.float64], first_row: int) -> int:
-    step_ms = grid.typical_step_ms(time_ms)
-    if step_ms is None and time_ms.size <= 2:
+def _grid_assumptions(
+    time_grid: grid.Grid, kbps: NDArray[np.float64], cqi: NDArray[np.float64]
+) -> dict[Assumption, int]:
+    """Count what `grid` does to these rows."""
+    advances = np.diff(time_grid.indices)
+    missing, missing_cqi = np.isnan(kbps), np.isnan(cqi)
+    unlogged = missing.all(axis=1)
+    known_cqi = cqi[~missing_cqi]
+    return {
+        Assumption.SHARED_STEP: int((advances == 0).sum()),
+        Assumption.SHORT_GAP: int((advances - 1).clip(min=0).sum()),
+        Assumption.LONG_GAP: time_grid.long_gaps,
+        Assumption.NO_DOWNLINK: int(unlogged[0]),
+        Assumption.NO_UPLINK: int(unlogged[1]),
+        Assumption.MISSING_RATE: int(missing[~unlogged].any(axis=0).sum()),
+        Assumption.NO_CQI: int(not known_cqi.size),
+        Assumption.MISSING_CQI: int(missing_cqi.sum()) if known_cqi.size else 0,
+        Assumption.ROUNDED_CQI: int((known_cqi != np.rint(known_cqi).clip(min=1)).sum()),
+    }
+
+
+def _without_ping_pauses(
+    table: Table, ordered: Samples, assumed: Counter[Assumption]
+) -> NDArray[np.float64]:
+    if "ping" not in table.header.columns:
+        return ordered.kbps
+    cells = table.cells["ping"]
+    results = [cell for cell in cells.unique() if cell.lower() not in MISSING]
+    if not results:
+        return ordered.kbps
+    paused = gnettrack.ping_pauses(ordered.kbps[0], cells.is_in(results).to_numpy()[ordered.rows])
+    assumed[Assumption.PING_PAUSE] += int(paused.sum())
+    return gnettrack.fill_pauses(ordered.kbps, paused)
+
+
+def _step_ms(table: Table, ordered: Samples, assumed: Counter[Assumption]) -> int:
+    step_ms = grid.typical_step_ms(ordered.time_ms)
+    first_row, num_rows = int(ordered.rows.min()), ordered.rows.size
+    if step_ms is None and num_rows <= 2:
+        assumed[Assumption.SINGLE_STAMP] += 1
         return _SINGLE_ROW_STEP_MS
     if step_ms is None:
-        raise table.error(first_row, f"all {time_ms.size} rows of this UE have the same time")
+        raise table.error(first_row, f"all {num_rows} rows of this UE have the same time")
     if round(step_ms) < 1:
         raise table.error(first_row, "rows are under 1 ms apart; are the times in seconds?")
+    if step_ms >= _SUSPECT_STEP_MS and table.header.columns["time"].factor is None:
+        in_seconds = (
+            table.cells["time"][int(ordered.rows[-1])] == f"{ordered.time_ms[-1] / 1e3:.0f}"
+        )
+        assumed[Assumption.SECONDS] += in_seconds
     return round(step_ms)
 
 
-def _labelled_application(table: Table, rows: NDArray[np.int64]) -> str | None:
-    label = _label(table, "application", rows)
-    if label is None:
-        return None
-    application = applications.application_from_label(label)
-    if application is None:
-        cause = f"but it must be empty or one of {', '.join(APPLICATIONS)}"
-        table.refuse(table.cells["application"] == label, "application", cause)
+def _application(
+    table: Table, samples: Samples, step_ms: int, assumed: Counter[Assumption]
+) -> str | None:
+    label = ues.label_of(table, "application", samples.rows)
+    if label is not None:
+        application = applications.application_from_label(label)
+        if application is None:
+            cause = f"but it must be empty or one of {', '.join(APPLICATIONS)}"
+            table.refuse(table.cells["application"] == label, "application", cause)
+        return application
+    if table.header.format == SCOPE:
+        return scope.application_of(table, samples, step_ms, assumed)
+    application = applications.application_from_folders(
+        Path(table.location).absolute().parent.parts
+    )
+    assumed[Assumption.FOLDER_APPLICATION] += application is not None
     return application
-
-
-def _label(table: Table, role: str, rows: NDArray[np.int64]) -> str | None:
-    """Return the one value that a UE's rows give for `role`; some rows may leave it empty."""
-    if role not in table.header.columns:
-        return None
-    cells = table.cells[role].gather(rows)
-    labels: list[str] = [c for c in cells.unique(maintain_order=True) if c.lower() not in MISSING]
-    for label in labels[1:]:
-        if label.casefold() != labels[0].casefold():
-            row = int(rows[(cells == label).arg_true()[0]])
-            raise table.error(
-                row, f"{role} changes from {labels[0]!r} to {label!r}; give each its own ue"
-            )
-    return labels[0] if labels else None

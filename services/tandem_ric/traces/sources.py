@@ -3,9 +3,10 @@
 import gzip
 import io
 import os
+import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -19,7 +20,14 @@ from tandem_ric.traces.model import NotATraceError, Skipped
 MAX_FILE_BYTES = 256 * 2**20
 MAX_TOTAL_BYTES = 4 * 2**30
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
+_LOG_SUFFIXES = (".csv", ".tsv", ".txt", ".down", ".up")
+# A first line of numbers, as in traces with no header, which are published under any suffix.
+_NUMBERS_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d[-+\d.,;:eE \t]*([\r\n]|\Z)")
+# Chosen: more than such a line needs.
+_PEEKED_BYTES = 256
+# The layout of COMMAG and ColO-RAN: ueN.csv and bsN.csv lie beside the folder slices_bsN.
+_COLOSSEUM_LOG = re.compile(r"(ue|bs)\d+\.csv(\.gz)?")
+_COLOSSEUM_FOLDER = re.compile(r"slices_bs\d+")
 # zipfile raises RuntimeError for a password or a compression method that it lacks.
 _READ_ERRORS = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
@@ -40,14 +48,18 @@ class SourceFile:
     stored_bytes: int
     open: Callable[[], IO[bytes]]
 
-    def read_text(self) -> str:
-        """Return the unpacked text, with every line ending as a line feed."""
+    def read_bytes(self, limit: int) -> bytes:
+        """Return the first `limit` unpacked bytes."""
         try:
             with self.open() as stream:
                 unpacked = gzip.GzipFile(fileobj=stream) if _is_gzip(self.name) else stream
-                data = unpacked.read(MAX_FILE_BYTES + 1)
+                return unpacked.read(limit)
         except _READ_ERRORS as error:
             raise _unreadable(self.location, error) from error
+
+    def read_text(self) -> str:
+        """Return the unpacked text, with every line ending as a line feed."""
+        data = self.read_bytes(MAX_FILE_BYTES + 1)
         check_file_size(self.location, len(data))
         try:
             return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
@@ -57,13 +69,20 @@ class SourceFile:
 
 
 @contextmanager
-def open_source(path: Path) -> Iterator[tuple[list[SourceFile], list[Skipped]]]:
-    """List the files to read and the files to skip; zips stay open inside the block."""
+def open_source(
+    path: Path, *, prefer_scope: bool = True
+) -> Iterator[tuple[list[SourceFile], list[Skipped]]]:
+    """List the files to read and the files to skip; zips stay open inside the block.
+
+    With `prefer_scope`, the logs that repeat the SCOPE logs of a Colosseum data set are skipped.
+    """
     with ExitStack() as archives:
         try:
             entries = list(_entries(path, archives))
         except OSError as error:
             raise _unreadable(Path(error.filename or path), error) from error
+        if prefer_scope:
+            entries = list(_without_colosseum_repeats(entries))
         files = [entry for entry in entries if isinstance(entry, SourceFile)]
         # Declared sizes refuse an oversized source before anything is unpacked.
         for file in files:
@@ -109,7 +128,7 @@ def _folder_entries(root: Path, archives: ExitStack) -> Iterator[SourceFile | Sk
         elif path.suffix.lower() == ".zip" and not _is_hidden(name):
             yield from _zip_entries(path, name, archives)
         else:
-            yield _skipped_by_name(name) or _disk_file(path, name)
+            yield _file_or_skipped(_disk_file(path, name))
 
 
 def _walk(folder: Path, ancestors: frozenset[str]) -> Iterator[Path]:
@@ -134,8 +153,9 @@ def _zip_entries(
     for member in sorted(archive.infolist(), key=lambda member: member.filename):
         if not member.is_dir():
             inner = member.filename.replace("\\", "/").lstrip("/")
-            yield _skipped_by_name(prefix / inner) or SourceFile(
-                prefix / inner, path / inner, member.file_size, partial(archive.open, member)
+            opener = partial(archive.open, member)
+            yield _file_or_skipped(
+                SourceFile(prefix / inner, path / inner, member.file_size, opener)
             )
 
 
@@ -143,12 +163,33 @@ def _disk_file(path: Path, name: PurePosixPath) -> SourceFile:
     return SourceFile(name, path, path.stat().st_size, lambda: path.open("rb"))
 
 
-def _skipped_by_name(name: PurePosixPath) -> Skipped | None:
-    if _is_hidden(name):
-        return Skipped(str(name), "hidden file or archive metadata")
-    if without_gzip_suffix(name).suffix.lower() not in _TABLE_SUFFIXES:
-        return Skipped(str(name), "not a .csv, .tsv or .txt file")
-    return None
+def _file_or_skipped(file: SourceFile) -> SourceFile | Skipped:
+    if _is_hidden(file.name):
+        return Skipped(str(file.name), "hidden file or archive metadata")
+    if without_gzip_suffix(file.name).suffix.lower() in _LOG_SUFFIXES:
+        return file
+    try:
+        if _NUMBERS_LINE.match(file.read_bytes(_PEEKED_BYTES)):
+            return file
+    except InputError:
+        return Skipped(str(file.name), "not a .csv, .tsv or .txt file, and cannot be read")
+    return Skipped(str(file.name), "not a .csv, .tsv or .txt file, nor lines of numbers")
+
+
+def _without_colosseum_repeats(
+    entries: Sequence[SourceFile | Skipped],
+) -> Iterator[SourceFile | Skipped]:
+    cells = {
+        entry.name.parent.parent
+        for entry in entries
+        if isinstance(entry, SourceFile) and _COLOSSEUM_FOLDER.fullmatch(entry.name.parent.name)
+    }
+    for entry in entries:
+        name = PurePosixPath(entry.name)
+        if name.parent in cells and _COLOSSEUM_LOG.fullmatch(name.name):
+            yield Skipped(str(name), "shows the same UEs as the SCOPE logs beside it")
+        else:
+            yield entry
 
 
 def _is_hidden(name: PurePosixPath) -> bool:

@@ -1,4 +1,4 @@
-"""A seeded generator of video and download traces, fitted to the Raca set.
+"""A seeded generator of video and download traces, fitted to the Raca set as logged.
 
 It is a Gaussian copula: correlated noise decides when values are high or low, and its ranks pick
 them from the measured distributions. Every seed therefore offers the same load on the same mix of
@@ -24,7 +24,8 @@ def synthetic_traces(seed: int) -> TraceSet:
     traces = [trace for profile in PROFILES for trace in _generate(profile, rng)]
     traces.sort(key=lambda trace: trace.name)
     assumption = (
-        f"The {len(traces)} traces are not measured: they are generated from a fit to the Raca set."
+        f"The {len(traces)} traces are synthetic: generated from a fit to the Raca set as logged, "
+        "with its pauses for pings."
     )
     return TraceSet("synthetic", tuple(traces), assumptions=(assumption,))
 

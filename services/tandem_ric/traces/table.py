@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -9,7 +10,8 @@ from itertools import islice
 import polars as pl
 
 from tandem_ric.errors import InputError
-from tandem_ric.traces.formats import MAX_TITLE_LINES, Header, find_header, normalise_name
+from tandem_ric.traces.formats import normalise_name
+from tandem_ric.traces.header import BLANKS, MAX_TITLE_LINES, Header, find_header
 from tandem_ric.traces.model import NotATraceError
 
 # Stripped from each cell: white space, no-break spaces, byte-order marks and quotes.
@@ -60,7 +62,13 @@ def read_table(text: str, mapping: Mapping[str, str], location: str) -> Table:
         raise NotATraceError("the file is empty")
     lines = text.split("\n", MAX_TITLE_LINES)
     header = find_header(lines[:MAX_TITLE_LINES], mapping, location)
-    body, cut_off = _without_cut_off_line("\n".join(lines[header.line :]), header)
+    body = "\n".join(lines[header.line :])
+    if header.delimiter == BLANKS:
+        body = "\n".join(BLANKS.join(line.split()) for line in body.split("\n"))
+    if "#eof" in body:
+        # srsRAN ends each run with this line. An empty one in its place keeps the line numbers.
+        body = re.sub(r"(?m)^\W?#eof[^\w\n]*$", "", body)
+    body, cut_off = _without_cut_off_line(body, header)
     cells = _only_data_rows(_split(body, header, location), header)
     if cells.is_empty():
         raise NotATraceError("no rows below the header")

@@ -1,5 +1,7 @@
 """Parse text cells as timestamps and numbers, and refuse ambiguous ones."""
 
+import re
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -20,6 +22,8 @@ _STAMP_FORMATS = (
     "%Y/%m/%d%H:%M:%S%.f",
     "%Y.%m.%d_%H.%M.%S%.f",
 )
+# As Java writes a zone after the time: EST, or GMT+05:30 for one with no abbreviation.
+_ZONE_NAME = r"(\d)\s*([A-Z]{2,5})([-+][\d:]+)?$"
 # (smallest stamp, factor to ms): since 1973, epoch times in ns, µs and ms do not overlap.
 _EPOCH_UNITS = ((1e17, 1e-6), (1e14, 1e-3), (1e11, 1.0))
 # Design limit: below 2⁵³, so that a double holds every whole millisecond.
@@ -62,8 +66,11 @@ def read_numbers(table: Table, role: str, *, decimal_commas: bool) -> NDArray[np
     return numbers.to_numpy(writable=True)
 
 
-def read_times_ms(table: Table, *, decimal_commas: bool) -> NDArray[np.float64]:
-    """Return the stamps in ms; a stamp with no time zone counts as UTC."""
+def read_times_ms(table: Table, *, decimal_commas: bool, unit_ms: float) -> NDArray[np.float64]:
+    """Return the stamps in ms; a stamp with no UTC offset counts as UTC.
+
+    `unit_ms` is the unit of numbers that are too small for epoch ms, if the column names none.
+    """
     cells = table.cells["time"]
     numbers = _as_floats(cells, decimal_commas)
     if numbers[0] is None:
@@ -73,13 +80,13 @@ def read_times_ms(table: Table, *, decimal_commas: bool) -> NDArray[np.float64]:
     factor = table.header.columns["time"].factor
     if factor is None:
         typical = np.median(stamps)
-        factor = next((factor for least, factor in _EPOCH_UNITS if typical >= least), 1e3)
+        factor = next((factor for least, factor in _EPOCH_UNITS if typical >= least), unit_ms)
     table.refuse(numbers.abs() > _MAX_STAMP_MS / factor, "time", "which is out of range")
     return stamps * factor
 
 
 def _read_dates_ms(table: Table) -> NDArray[np.float64]:
-    cells = table.cells["time"].str.replace_many([" ", "\t", "\n", ","], ["", "", "", "."])
+    cells = _without_zone_name(table).str.replace_many([" ", "\t", "\n", ","], ["", "", "", "."])
     stamps_ms = np.full(cells.len(), np.nan)
     for stamp_format in _STAMP_FORMATS:
         parsed = cells.str.to_datetime(stamp_format, time_unit="us", strict=False, cache=False)
@@ -92,6 +99,22 @@ def _read_dates_ms(table: Table) -> NDArray[np.float64]:
         "which is not a time; write it as 2024-01-31T12:00:00 or in seconds",
     )
     return stamps_ms
+
+
+def _without_zone_name(table: Table) -> pl.Series:
+    """Return the stamps less a zone name such as CDT, whose offset is ambiguous but constant."""
+    cells = table.cells["time"]
+    if not re.search(_ZONE_NAME, cells[0]):
+        return cells
+    zones = cells.str.extract(_ZONE_NAME, 2).fill_null("")
+    if zones[0] in ("AM", "PM"):
+        return cells
+    table.refuse(
+        zones != zones[0],
+        "time",
+        f"but the first time is in {zones[0]}; write zones as offsets, such as -05:00",
+    )
+    return cells.str.replace(_ZONE_NAME, "${1}${3}")
 
 
 def _mark_is_decimal(table: Table, mark: str) -> bool:
