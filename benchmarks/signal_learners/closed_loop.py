@@ -14,7 +14,7 @@ from tandem_ric.core.signals.registry import MakeLearner
 from tandem_ric.core.signals.rounds import Proposal, RoundReport, SignalSpace, signal_space
 from tandem_ric.lab.experiment import Candidate, Experiment
 from tandem_ric.lab.simulation import Simulation
-from tandem_ric.scenario.spec import CellSpec, Scenario, load_scenario
+from tandem_ric.scenario.spec import Scenario, load_scenario
 from tandem_ric.scenario.world import describe_node
 from tandem_ric.traces import Trace
 
@@ -65,11 +65,10 @@ class LoopSetup:
 
     @property
     def scenario(self) -> Scenario:
-        cells = [CellSpec(seed=seed) for seed in self.seeds]
+        default = load_scenario("default")
+        cells = [default.cells[0].model_copy(update={"seed": seed}) for seed in self.seeds]
         swing = {"load_swing": self.swing, "load_period_s": self.period_s}
-        return load_scenario("default").model_copy(
-            update={"cells": cells, "load": self.load} | swing
-        )
+        return default.model_copy(update={"cells": cells, "load": self.load} | swing)
 
     @property
     def space(self) -> SignalSpace:

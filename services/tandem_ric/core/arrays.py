@@ -48,6 +48,7 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
 
 def ratio(numerator: NDArray[Any], denominator: NDArray[Any], *, empty: float = 0.0) -> Floats:
     """Divide, and give `empty` where the denominator is not positive."""
-    result = np.full(numerator.shape, empty, dtype=np.float64)
+    result = np.empty(numerator.shape)
+    result.fill(empty)
     np.divide(numerator, denominator, out=result, where=denominator > 0)
     return result

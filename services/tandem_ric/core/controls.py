@@ -33,9 +33,10 @@ def local_control(node: NodeInfo, ue_id: Ints) -> Control:
 
 def check_values(control: Control) -> None:
     """Raise `RefusalError` if a control has a value that no node could carry out."""
-    for field in _AMOUNTS:
-        values = getattr(control, field)
-        if values is not None and not values.min(initial=0) >= 0:
-            raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, f"{field} is negative or NaN")
+    amounts = {name: v for name in _AMOUNTS if (v := getattr(control, name)) is not None}
+    # One reduction over all of them costs a tick far less than one for each.
+    if not np.concatenate(list(amounts.values()), axis=None).min() >= 0:
+        name = next(name for name, values in amounts.items() if not values.min(initial=0) >= 0)
+        raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, f"{name} is negative or NaN")
     if control.scheduler.max() >= len(Scheduler):
         raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, "a scheduler is unknown")

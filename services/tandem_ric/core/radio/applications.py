@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints, ratio
+from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
 from tandem_ric.core.radio import qoe
 from tandem_ric.core.radio.queues import Delivery
 from tandem_ric.core.radio.regrouping import Regrouping
@@ -104,6 +104,35 @@ CLOSED_LOOP = APPLICATIONS | {
 _SELF_SCORING = Source.PLAYER, Source.DOWNLOAD
 
 
+@kernel
+def _defer(deferred_kbit: Floats, defers: Bools, held_kbps: Floats, tick_s: float) -> None:
+    """Add what a tick held back (2, U) to the deferred data, less what is abandoned."""
+    for d, ue in np.ndindex(deferred_kbit.shape):
+        if defers[ue]:
+            change_kbps = held_kbps[d, ue] - deferred_kbit[d, ue] / ABANDON_S
+            # Rounding can take it just below 0.
+            deferred_kbit[d, ue] = max(deferred_kbit[d, ue] + change_kbps * tick_s, 0.0)
+
+
+@kernel
+def _add_tick(
+    round_kbit: Floats,
+    budget_ms: Floats,
+    wanted_kbit: Floats,
+    offered_kbit: Floats,
+    served_kbit: Floats,
+    dropped_kbit: Floats,
+    delay_ms: Floats,
+) -> None:
+    """Add a tick to the sums of `Experience`'s fields, shape (5, 2, U)."""
+    for d, ue in np.ndindex(wanted_kbit.shape):
+        at = d, ue
+        on_time = served_kbit[at] if delay_ms[at] <= budget_ms[ue] else 0.0
+        added = wanted_kbit[at], offered_kbit[at], served_kbit[at], on_time, dropped_kbit[at]
+        for row, kbit in enumerate(added):
+            round_kbit[row, d, ue] += kbit
+
+
 class UeApplications:
     """The applications on a node's UEs, one kind per slice.
 
@@ -127,8 +156,8 @@ class UeApplications:
     def _set_members(self, members: Membership) -> None:
         self._members, kinds = members, self._kinds
         self._ues = [np.flatnonzero(members.slice == s) for s in range(len(kinds))]
-        self._budget_ms = np.array([kind.delay_budget_ms for kind in kinds])[members.slice]
-        self._defers = np.array([kind.defers for kind in kinds], dtype=float)[members.slice]
+        self._budget_ms = np.array([kind.delay_budget_ms for kind in kinds], float)[members.slice]
+        self._defers = np.array([kind.defers for kind in kinds], bool)[members.slice]
         self._source = np.array([kind.source for kind in kinds])[members.slice]
         self.apply_signal(self._strength)
 
@@ -159,15 +188,13 @@ class UeApplications:
         """
         members, pace = self._members, self._pace
         offered = pace * (wanted_kbps + self._deferred_kbit / RETRY_S)
-        if protected_kbps.any():
+        if np.count_nonzero(protected_kbps):
             held = np.maximum(wanted_kbps - offered, 0)
             owed = np.minimum(protected_kbps, members.total(wanted_kbps)) - members.total(offered)
             spared = members.fill(owed, cap=held, weight=held)
             offered += spared
             pace = 1 - (1 - pace) * (1 - ratio(spared, held))  # exactly 1 where all is spared
-        change_kbps = wanted_kbps - offered - self._deferred_kbit / ABANDON_S
-        deferred_kbit = self._deferred_kbit + self._defers * change_kbps * self._tick_s
-        self._deferred_kbit = np.maximum(deferred_kbit, 0)  # rounding can take it just below
+        _defer(self._deferred_kbit, self._defers, wanted_kbps - offered, self._tick_s)
         if not self.sessions:
             return Offer(offered, *self._no_transfers)
         assert session_ticks is not None, "closed-loop applications need their sessions"
@@ -181,9 +208,7 @@ class UeApplications:
         received_kbit: Floats | None = None,
     ) -> None:
         """Add a tick to the round. `received_kbit` is each UE's TCP payload, shape (U,)."""
-        served = delivery.served_kbit
-        on_time = served * (delivery.delay_ms <= self._budget_ms)
-        self._round_kbit += (wanted_kbit, offered_kbit, served, on_time, delivery.dropped_kbit)
+        _add_tick(self._round_kbit, self._budget_ms, wanted_kbit, offered_kbit, *delivery)
         if self.sessions and received_kbit is not None:
             self.sessions.receive(received_kbit, delivery)
 

@@ -72,7 +72,8 @@ class CellModel:
             detail = f"a control made from tick {control.tick} cannot govern tick {self.tick}"
             raise RefusalError(Cause.CONTROL_TIMER_EXPIRED, detail)
         check_values(control)
-        if control.tick < self._regrouped_tick or not np.array_equal(control.ue_id, self.ue_id):
+        has_same_ids = control.ue_id is self.ue_id or np.array_equal(control.ue_id, self.ue_id)
+        if control.tick < self._regrouped_tick or not has_same_ids:
             control = self._for_present_ues(control)
         if fault := self._fault_in(control):
             raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, fault)
@@ -108,9 +109,10 @@ class CellModel:
 
     def _fault_in(self, control: Control) -> str | None:
         quota = control.quota_prbs
-        if (quota.sum(axis=2) > self.node.prbs).any():
+        if np.count_nonzero(quota.sum(axis=2) > self.node.prbs):
             return "quotas exceed a cell's PRBs"
-        if ((control.dedicated_prbs > control.prioritised_prbs) | (quota > control.max_prbs)).any():
+        is_too_small = control.prioritised_prbs < control.dedicated_prbs
+        if np.count_nonzero(is_too_small | (quota > control.max_prbs)):
             return "a quota is not between its dedicated and maximum PRBs"
         return fault_in_shares(control.ue_prbs, quota, self._members)
 

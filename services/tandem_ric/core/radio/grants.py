@@ -2,13 +2,67 @@
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints, ratio
+from tandem_ric.core.arrays import Floats, Ints, kernel
 from tandem_ric.core.messages import Control
 from tandem_ric.core.radio.oracle import Links, allocate
-from tandem_ric.core.radio.sharing import round_robin_in_cell
+from tandem_ric.core.radio.sharing import round_robin_in_cell, totals
 
 # Numerical tolerance.
 _ROUNDING_KBPS = 1e-6
+
+
+@kernel
+def _slice_prbs(
+    bounds: Floats, capacity: Ints, need: Floats, shares: Floats, starts: Ints
+) -> tuple[Floats, Floats, Floats]:
+    """Divide each cell among its slices.
+
+    Args:
+        bounds: The prioritised PRBs, the quota, and the dedicated and most PRBs, (4, 2, C, S).
+        need, shares: Each UE's need in PRBs, and its share of the quota, shape (2, U).
+
+    Returns:
+        The PRBs that each UE takes by its share (2, U); those left for each slice's scheduler
+        (2, C, S); and for each UE the PRBs that its slice could have had and did not need, its
+        slice's room below its maximum, and the most that round robin gave any UE (3, 2, U).
+    """
+    prioritised, quota, dedicated, most = bounds[0], bounds[1], bounds[2], bounds[3]
+    own, budget = totals(need, starts).reshape(quota.shape), capacity.astype(np.float64)
+    for d, c, s in np.ndindex(quota.shape):
+        own[d, c, s] = min(own[d, c, s], prioritised[d, c, s])
+        budget[d, c] -= max(dedicated[d, c, s] - own[d, c, s], 0.0)
+    used, level = round_robin_in_cell(budget, own, most, need, starts)
+
+    planned, left, spare = np.empty(need.shape), used.copy(), np.empty((3, *need.shape))
+    for d, c in np.ndindex(budget.shape):
+        idle = max(budget[d, c] - used[d, c].sum(), 0.0)
+        for s in range(quota.shape[2]):
+            at, group, taken = (d, c, s), c * quota.shape[2] + s, 0.0
+            part = prioritised[at] / quota[at] if quota[at] > 0 else 0.0
+            available = max(prioritised[at], max(used[at], dedicated[at]) + idle)
+            for ue in range(starts[group], starts[group + 1]):
+                planned[d, ue] = min(need[d, ue], shares[d, ue] * part)
+                taken += planned[d, ue]
+                spare[0, d, ue], spare[1, d, ue] = available - used[at], most[at] - used[at]
+                spare[2, d, ue] = level[d, c]
+            left[at] -= taken
+    return planned, left, spare
+
+
+@kernel
+def _peak_kbps(
+    granted: Floats, spare: Floats, rate: Floats, waiting: Floats, allowed: Floats, limit: Floats
+) -> Floats:
+    """Return the rate at which each UE is served while it has data. Rates are in kbit/s, (2, U)."""
+    peak_kbps = np.empty(granted.shape)
+    for at in np.ndindex(granted.shape):
+        unused, room, level = spare[0][at], spare[1][at], spare[2][at]
+        # Round robin takes a UE's data in its next turn, so even in a full cell it gets the level.
+        prbs = min(max(granted[at] + unused, level), granted[at] + room)
+        # A UE that a rate limit holds back gains nothing from idle PRBs.
+        is_held = allowed[at] < waiting[at] - _ROUNDING_KBPS
+        peak_kbps[at] = min(prbs * rate[at], allowed[at] if is_held else limit[at])
+    return peak_kbps
 
 
 def grant(
@@ -28,27 +82,14 @@ def grant(
         Each UE's PRBs, and the rate in kbit/s at which it is served while it has data. That rate
         counts PRBs it could have had and did not need. Shape (2, U) each.
     """
-    members, prioritised = links.members, control.prioritised_prbs
+    members, rate = links.members, links.kbps_per_prb
     allowed_kbps = members.limited(waiting_kbps, control.max_ue_kbps, control.max_slice_kbps)
-    need = allowed_kbps / links.kbps_per_prb
-
-    own = np.minimum(members.total(need), prioritised)
-    budget = capacity_prbs - np.maximum(control.dedicated_prbs - own, 0).sum(axis=2)
-    most = control.max_prbs.astype(np.float64)
-    used, level = round_robin_in_cell(budget, own, most, need, members.starts)
-
-    planned = control.ue_prbs * members.spread(ratio(prioritised, control.quota_prbs))
-    planned = np.minimum(need, planned)
-    granted = planned + allocate(
-        control.scheduler, used - members.total(planned), need - planned, links
+    need = allowed_kbps / rate
+    bounds = control.prioritised_prbs, control.quota_prbs, control.dedicated_prbs, control.max_prbs
+    shares = np.array(control.ue_prbs, np.float64, order="C")
+    planned, left, spare = _slice_prbs(
+        np.array(bounds, np.float64), capacity_prbs, need, shares, members.starts
     )
-
-    idle = np.maximum(budget - used.sum(axis=2), 0)[..., None]
-    available = np.maximum(prioritised, np.maximum(used, control.dedicated_prbs) + idle)
-    # Round robin takes a UE's data in its next turn, so even in a full cell it gets the level.
-    peak = np.maximum(granted + members.spread(available - used), level.take(members.cell, axis=1))
-    peak_kbps = np.minimum(peak, granted + members.spread(most - used)) * links.kbps_per_prb
-    # A UE that a rate limit holds back gains nothing from idle PRBs.
+    granted = planned + allocate(control.scheduler, left, need - planned, links)
     limit_kbps = members.spread(np.minimum(control.max_ue_kbps, control.max_slice_kbps))
-    limit_kbps = np.where(allowed_kbps < waiting_kbps - _ROUNDING_KBPS, allowed_kbps, limit_kbps)
-    return granted, np.minimum(peak_kbps, limit_kbps)
+    return granted, _peak_kbps(granted, spare, rate, waiting_kbps, allowed_kbps, limit_kbps)

@@ -103,6 +103,6 @@ def fault_in_shares(ue_prbs: Floats, quota_prbs: Ints, members: Membership) -> s
         return f"UEs' shares have shape {ue_prbs.shape}, not {members.zeros.shape}"
     if not ue_prbs.min(initial=0) >= 0:
         return "a UE's share is negative or NaN"
-    if (members.total(ue_prbs) > quota_prbs + _ROUNDING_PRBS).any():
+    if np.count_nonzero(members.total(ue_prbs) > quota_prbs + _ROUNDING_PRBS):
         return "UEs' shares exceed their slice's quota"
     return None

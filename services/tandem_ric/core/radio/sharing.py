@@ -91,7 +91,8 @@ def fill(budget: Floats, starts: Ints, cap: Floats, weight: Floats, floor: Float
 
 
 @kernel
-def _totals(values: Floats, starts: Ints) -> Floats:
+def totals(values: Floats, starts: Ints) -> Floats:
+    """Sum values (rows, members) over the groups that begin at `starts`, to (rows, groups)."""
     out = np.zeros((values.shape[0], len(starts) - 1))
     for row in range(values.shape[0]):
         for group in range(len(starts) - 1):
@@ -178,7 +179,7 @@ class Membership:
 
     def total(self, per_ue: Floats) -> Floats:
         """Sum over each slice's UEs."""
-        return _totals(per_ue, self.starts).reshape(-1, *self.ue_count.shape)
+        return totals(per_ue, self.starts).reshape(-1, *self.ue_count.shape)
 
     def spread[Scalar: np.generic](self, per_slice: NDArray[Scalar]) -> NDArray[Scalar]:
         """Give each UE its slice's value."""
@@ -194,6 +195,6 @@ class Membership:
     def limited(self, ue_kbps: Floats, max_ue_kbps: Floats, max_slice_kbps: Floats) -> Floats:
         """Cut UEs' rates (2, U) to each UE's and each slice's limit (2, C, S), largest first."""
         allowed_kbps = np.minimum(ue_kbps, self.spread(max_ue_kbps))
-        if np.isfinite(max_slice_kbps).any():
+        if np.count_nonzero(np.isfinite(max_slice_kbps)):
             return self.fill(max_slice_kbps, allowed_kbps, self.ones)
         return allowed_kbps

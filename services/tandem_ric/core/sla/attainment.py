@@ -69,7 +69,7 @@ def _due_kbps(usage: Usage, guarantee_kbps: Floats) -> Floats:
     it is what was served or is queued, up to the guarantee, which so holds while there is data.
     """
     closed_loop, is_inferred = usage.node.closed_loop, usage.demand_inferred
-    if not closed_loop and not is_inferred.any():
+    if not closed_loop and not np.count_nonzero(is_inferred):
         return usage.wanted_kbps
     by_queue = np.repeat(is_inferred[:, None], usage.node.shape[2], axis=1)
     by_queue[:, closed_loop] = True

@@ -10,6 +10,8 @@ from tandem_ric.traces import Trace
 
 # Chosen to span the SLAs that one model should serve. A repeated entry is drawn more often.
 _APPLICATIONS = ("video", "video", "download", "download", "urllc", "mtc")
+_BROADBAND = ("video", "download")
+_DOWNLOAD_ACTIVITY = 0.2
 _TARGETS = (0.5, 0.75, 0.9, 0.95, 0.95, 0.99, 0.999)
 _WINDOW_TICKS = (1, 5, 10, 10, 10, 10, 20, 50)
 # Chosen: what a PRB carries on a middling channel, to size guarantees before traces are assigned.
@@ -27,11 +29,22 @@ def why_no_slas(scenario: Scenario) -> str:
     return "no slice has an SLA"
 
 
+def _closed_loop(spec: SliceSpec) -> SliceSpec:
+    """TCP fills any queue, so a broadband slice with a delay SLA becomes one of calls."""
+    is_call = spec.application in _BROADBAND and any(sla.max_delay_ms for sla in spec.slas)
+    application = "call" if is_call else spec.application
+    activity = _DOWNLOAD_ACTIVITY if application == "download" else 1.0
+    return spec.model_copy(
+        update={"application": application, "traffic": "closed-loop", "activity": activity}
+    )
+
+
 def random_scenario(rng: np.random.Generator, slices: tuple[int, int] = (2, 12)) -> Scenario:
     """Draw one cell with random slices, SLAs and size, at a load from 0.5 to 1.3.
 
     In half of them the load scales the guarantees, and most broadband slices are backlogged. In
-    the others it scales logged traffic, in both directions.
+    the others it scales logged traffic, which is replayed in half of those and closed-loop in the
+    rest.
     """
     count = int(rng.integers(*slices, endpoint=True))
     load, prbs = rng.uniform(0.5, 1.3), _pick(rng, (25, 50, 100, 100, 100, 273))
@@ -51,8 +64,8 @@ def random_scenario(rng: np.random.Generator, slices: tuple[int, int] = (2, 12))
 
     specs = []
     for index, part in enumerate(rng.dirichlet(np.full(count, 3.0))):
-        application = _pick(rng, _APPLICATIONS) if index else _pick(rng, ("video", "download"))
-        broadband = application in ("video", "download")
+        application = _pick(rng, _APPLICATIONS) if index else _pick(rng, _BROADBAND)
+        broadband = application in _BROADBAND
         backlogged = bool(saturated and broadband and rng.random() < 0.8)
         slas = []
         if index == 0 or rng.random() < (0.85 if broadband else 0.15):
@@ -70,6 +83,8 @@ def random_scenario(rng: np.random.Generator, slices: tuple[int, int] = (2, 12))
                 slas=slas,
             )
         )
+    if not saturated and rng.random() < 0.5:
+        specs = list(map(_closed_loop, specs))
     return Scenario(
         name="random",
         tick_ms=tick_ms,

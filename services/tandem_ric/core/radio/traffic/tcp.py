@@ -26,9 +26,9 @@ _RENO_ALPHA = 3 * (1 - _BETA) / (1 + _BETA)
 _INITIAL_KBIT, _LEAST_KBIT, _MOST_KBIT = 10 * PACKET_KBIT, 2 * PACKET_KBIT, 8 * 4194.304
 _RTO_S = 0.2
 _GROWTH_BEFORE_LOSS = 0.05
-# HyStart ends slow start once a queue builds, from a window of 16 packets. The sender hears of that
-# a round trip late, by when the window is this many times the path's. Chosen between 1 and 2.
-_HYSTART_KBIT, _HYSTART_OVERSHOOT = 16 * PACKET_KBIT, 1.5
+# HyStart ends slow start once a queue builds, from a window of 16 packets. The sender sees that
+# late, by when the window is this many times the path's. Fitted to Linux, at 3 to 60 Mbit/s.
+_HYSTART_KBIT, _HYSTART_OVERSHOOT = 16 * PACKET_KBIT, 3.0
 # Numerical tolerance.
 _ROUNDING_KBIT = 1e-6
 
@@ -43,7 +43,8 @@ CONNECTION = np.dtype(
         ("uplink_s", float),  # the acknowledgements' last delay in excess of the air's
         ("wait_s", float),  # until the response to a request begins
         ("left_kbit", float),  # of the transfer, whether it is queued or not yet sent
-        ("demand_kbit", float),  # what this tick could move
+        ("ready_kbit", float),  # what is queued, or the server could hand over in this tick
+        ("demand_kbit", float),  # the part of that which the window could move
         ("served_kbit", float),  # in the last tick
     ]
 )
@@ -90,17 +91,21 @@ def _grow(tcp: Record, acked_kbit: float, path_kbit: float, tick_s: float) -> No
 
 
 @kernel
-def _demand_kbit(tcp: Record, queue_kbit: float, max_kbps: float, tick_s: float) -> float:
-    """Return what a link of unlimited rate would serve in a tick."""
+def _set_demand(tcp: Record, queue_kbit: float, max_kbps: float, tick_s: float) -> None:
+    """Work out what a link of unlimited rate would serve in a tick."""
     if tcp.window_kbit == 0:
         tcp.window_kbit, tcp.threshold_kbit = _INITIAL_KBIT, _MOST_KBIT
     sending_s = max(tick_s - tcp.wait_s, 0.0)
     tcp.wait_s = max(tcp.wait_s - tick_s, 0.0)
+    paced_kbit = max_kbps * sending_s if sending_s > 0 else 0.0
+    tcp.ready_kbit = max(min(queue_kbit + paced_kbit, tcp.left_kbit), queue_kbit)
     # Slow start doubles the window in each round trip, until it reaches the threshold.
     trips, window = sending_s / _rtt_s(tcp), tcp.window_kbit
     doublings = min(trips, max(np.log2(tcp.threshold_kbit / window), 0.0))
     by_window = window * (2**doublings * (1 + trips - doublings) - 1)
-    return float(max(min(by_window, max_kbps * sending_s, tcp.left_kbit), queue_kbit))
+    # Within one round trip, the queue goes at once and only the rest of the window is clocked.
+    with_queue = queue_kbit + max(window - queue_kbit, 0.0) * min(trips, 1.0)
+    tcp.demand_kbit = min(max(by_window, with_queue), tcp.ready_kbit)
 
 
 @kernel
@@ -126,9 +131,7 @@ def demand(
             tcp.wait_s = _rtt_s(tcp)
         tcp.left_kbit, tcp.demand_kbit = left_kbit, 0.0
         if left_kbit > 0:
-            tcp.demand_kbit = _demand_kbit(
-                tcp, queue_kbit[0, ue], max_kbps[ue] / PAYLOAD_SHARE, tick_s
-            )
+            _set_demand(tcp, queue_kbit[0, ue], max_kbps[ue] / PAYLOAD_SHARE, tick_s)
             offered_kbps[0, ue] += (tcp.demand_kbit - queue_kbit[0, ue]) / tick_s
         offered_kbps[1, ue] += ACK_SHARE * tcp.served_kbit / tick_s
 
@@ -160,12 +163,12 @@ def advance(
             continue
         received_kbit[ue] = PAYLOAD_SHARE * min(served, tcp.left_kbit)
         tcp.left_kbit = max(tcp.left_kbit - served, 0.0)
-        path_kbit, held_kbit = served * _rtt_s(tcp) / tick_s, tcp.demand_kbit - served
-        is_link_limited = held_kbit > _ROUNDING_KBIT
+        path_kbit, unserved_kbit = served * _rtt_s(tcp) / tick_s, tcp.ready_kbit - served
+        is_link_limited = served < tcp.demand_kbit - _ROUNDING_KBIT
         # Linux opens only a window that is in use.
-        if tcp.window_kbit < 2 * (path_kbit + held_kbit):
+        if tcp.window_kbit < 2 * (path_kbit + unserved_kbit):
             _grow(tcp, served, path_kbit if is_link_limited else np.inf, tick_s)
-        queued_kbit = min(max(tcp.window_kbit - path_kbit, 0.0), held_kbit)
+        queued_kbit = min(max(tcp.window_kbit - path_kbit, 0.0), unserved_kbit) * is_link_limited
         offered_kbps[0, ue] = max(served + queued_kbit - queue_kbit[0, ue], 0.0) / tick_s
         if queued_kbit > limit_kbit:
             _on_loss(tcp)
