@@ -49,9 +49,16 @@ def test_rate_over_no_subframes_is_missing(load):
     assert (logged.missing_dl, logged.missing_ul, logged.mean_dl_kbps) == (1, 1, 4)
 
 
-def test_cell_total_is_read_only_without_the_ues_logs(load):
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("ue.csv", UE + "1000;0;0;1000;0\n"),
+        ("csv/7.csv", "Timestamp,tx_brate downlink [Mbps]\n0,1\n"),
+    ],
+)
+def test_cell_total_is_read_only_without_the_ues_logs(load, name, text):
     alone = load({"enb.csv": ENB + "0;2;3000;0\n1;2;3000;0\n"})
-    beside = load({"ue.csv": UE + "1000;0;0;1000;0\n"})
+    beside = load({name: text})
 
     assert "The total rate of a cell's UEs stands for one UE in 1 trace." in alone.assumptions
-    assert (beside.formats, [file.name for file in beside.skipped]) == (("srsUE",), ["enb.csv"])
+    assert (beside.files, [file.name for file in beside.skipped]) == (1, ["enb.csv"])

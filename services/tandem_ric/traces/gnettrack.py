@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Chosen: a row is nearly idle below this share of the rate around the pause. In the Raca
-# downloads that holds for 3% of the rows two from a ping, and for about 40% of those beside one.
+# downloads that holds for about half of the rows beside a ping.
 _NEARLY_IDLE_SHARE = 0.1
 # Chosen: a column with a value in most rows repeats the last result, and marks no pause. The Raca
 # downloads have one in 7.6% of their rows.

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from tandem_ric.errors import InputError
 from tandem_ric.traces import mahimahi
 from tandem_ric.traces.assumptions import describe
-from tandem_ric.traces.formats import SRSENB, SRSUE, check_mapping
+from tandem_ric.traces.formats import SCOPE, SRSENB, SRSUE, check_mapping
 from tandem_ric.traces.model import NotATraceError, Skipped, TraceSet
 from tandem_ric.traces.parsed import ParsedLog
 from tandem_ric.traces.sources import check_total_size, open_source, without_gzip_suffix
@@ -79,12 +79,13 @@ def load_traces(path: Path, columns: Mapping[str, str] | None = None) -> TraceSe
 def _without_cell_totals(
     logs: Sequence[tuple[PurePosixPath, ParsedLog]],
 ) -> tuple[list[tuple[PurePosixPath, ParsedLog]], list[Skipped]]:
-    """Skip each srsENB log that has srsUE logs beside it, since it counts their traffic again."""
-    folders = {name.parent for name, log in logs if log.format == SRSUE}
+    """Skip each srsENB log with its UEs' logs in or below its folder, since it is their sum."""
+    per_ue = [name for name, log in logs if log.format in (SRSUE, SCOPE)]
+    folders = {folder for name in per_ue for folder in name.parents}
     totals = {name for name, log in logs if log.format == SRSENB and name.parent in folders}
     return (
         [(name, log) for name, log in logs if name not in totals],
-        [Skipped(str(name), "the sum of the srsUE logs beside it") for name in totals],
+        [Skipped(str(name), "the sum of the UEs' logs beside it") for name in totals],
     )
 
 

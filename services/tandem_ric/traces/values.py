@@ -110,7 +110,7 @@ def _without_zone_name(table: Table) -> pl.Series:
     if zones[0] in ("AM", "PM"):
         return cells
     table.refuse(
-        zones != zones[0],
+        (zones != zones[0]) & cells.str.contains(r"^\d"),
         "time",
         f"but the first time is in {zones[0]}; write zones as offsets, such as -05:00",
     )
