@@ -19,5 +19,5 @@ def video_quality(kbps: Floats) -> Floats:
     return p1203.video_quality(kbps, _PIXELS[np.maximum(rung, 0)])
 
 
-# O.34 of each rung.
-RUNG_MOS = tuple(p1203.audiovisual_quality(video_quality(np.array(RUNG_KBPS))).tolist())
+# O.22 of each rung.
+RUNG_MOS = tuple(video_quality(np.array(RUNG_KBPS)).tolist())

@@ -10,15 +10,14 @@ from tandem_ric.core.arrays import Record, kernel
 from tandem_ric.core.radio.ladder import RUNG_KBPS, RUNG_MOS
 from tandem_ric.core.radio.p1203 import CLIP_S, clip_mos
 
-SEGMENT_S = 4.0
-BUFFER_S = 20.0
+SEGMENT_S = 4
+BUFFER_S = 20
 # A rung must fit this part of the estimated throughput.
 _SAFETY = 0.9
 # The estimate before the first segment, and the weight of each segment in its harmonic mean.
 _FIRST_ESTIMATE_KBPS, _SAMPLE_WEIGHT = 1000.0, 0.5
-_CLIP_SEGMENTS = int(CLIP_S / SEGMENT_S)
 # The segments that are remembered: those of the scored clip, and those that are not yet played.
-_KEPT = _CLIP_SEGMENTS + int(BUFFER_S / SEGMENT_S) + 2
+_KEPT = (CLIP_S + BUFFER_S) // SEGMENT_S + 3
 # Numerical tolerance.
 _ROUNDING_S = 1e-9
 
@@ -38,7 +37,7 @@ PLAYER = np.dtype(
 def start(player: Record) -> None:
     """Begin a new video."""
     player.estimate_kbps = _FIRST_ESTIMATE_KBPS
-    player.fetching_s = player.played_s = player.fetched = 0
+    player.fetching_s = player.played_s = player.fetched = player.stall_s[0] = 0
 
 
 @kernel
@@ -54,8 +53,7 @@ def request(player: Record, left_s: float, max_kbps: float) -> float:
     rung, allowed_kbps = 0, min(_SAFETY * player.estimate_kbps, max_kbps)
     while rung + 1 < len(RUNG_KBPS) and RUNG_KBPS[rung + 1] <= allowed_kbps:
         rung += 1
-    at = player.fetched % _KEPT
-    player.rung[at], player.stall_s[at], player.fetching_s = rung, 0.0, 0.0
+    player.rung[player.fetched % _KEPT], player.fetching_s = rung, 0.0
     return RUNG_KBPS[rung] * SEGMENT_S
 
 
@@ -73,30 +71,32 @@ def play(player: Record, has_segment: bool, tick_s: float) -> float:
         weight = _SAMPLE_WEIGHT if player.fetched else 1.0
         player.estimate_kbps = 1 / (weight * s_per_kbit + (1 - weight) / player.estimate_kbps)
         player.fetched += 1
+        player.stall_s[player.fetched % _KEPT] = 0.0
     return float(stalled_s)
 
 
 @kernel
-def _present_segment(player: Record) -> int:
-    """Return the number of the segment that is being played, or waited for."""
-    last = int((player.played_s - _ROUNDING_S) / SEGMENT_S)
-    is_waiting = player.played_s >= (last + 1) * SEGMENT_S - _ROUNDING_S
-    return last + 1 if is_waiting and player.stall_s[(last + 1) % _KEPT] > 0 else last
+def _present_second(player: Record) -> int:
+    """Return the second of media that is being played, or waited for, from 0."""
+    if player.played_s < player.fetched * SEGMENT_S - _ROUNDING_S:
+        return int(player.played_s - _ROUNDING_S)
+    # With an empty buffer, the next segment counts once the player has waited for it.
+    return int(player.fetched * SEGMENT_S - (player.stall_s[player.fetched % _KEPT] == 0))
 
 
 @kernel
 def bit_rate_kbps(player: Record) -> float:
     """Return the bit rate of the segment that is being played, or waited for."""
-    return float(RUNG_KBPS[player.rung[_present_segment(player) % _KEPT]])
+    return float(RUNG_KBPS[player.rung[_present_second(player) // SEGMENT_S % _KEPT]])
 
 
 @kernel
 def score(player: Record) -> float:
     """Return P.1203's score of the last minute of media. Waiting to start is a stall."""
-    present = _present_segment(player)
-    quality, stall_s, age_s = np.empty((3, min(present + 1, _CLIP_SEGMENTS)))
-    for back in range(len(quality)):
-        at = (present - back) % _KEPT
-        quality[back], stall_s[back] = RUNG_MOS[player.rung[at]], player.stall_s[at]
-        age_s[back] = player.played_s - (present - back) * SEGMENT_S
-    return clip_mos(quality, stall_s, age_s)
+    end = _present_second(player) + 1
+    video_mos, stall_s = np.zeros((2, min(end, CLIP_S)))
+    for t, second in enumerate(range(end - len(video_mos), end)):
+        at = second // SEGMENT_S % _KEPT
+        video_mos[t] = RUNG_MOS[player.rung[at]]
+        stall_s[t] = player.stall_s[at] if second % SEGMENT_S == 0 else 0.0
+    return clip_mos(video_mos, stall_s)
