@@ -14,7 +14,7 @@ ifeq ($(firstword $(MAKECMDGOALS)),clean)
 NEW_VENV := venv
 endif
 
-.PHONY: demo test lint proto bench chaos clean venv
+.PHONY: demo test lint proto bench chaos ns3 clean venv
 
 # The loop at ten times real time, learning from nothing. Pass more with ARGS="--traces PATH".
 demo: .venv/run.stamp
@@ -39,6 +39,10 @@ bench: .venv/dev.stamp
 chaos: .venv/dev.stamp
 	PYTHONPATH=tests $(BIN)/python -m chaos $(ARGS)
 	$(BIN)/pytest -m long
+
+# ns-3 as an E2 node, as docs/ns3.md describes. It builds its C++ program when it first needs it.
+ns3: .venv/run.stamp
+	@OPENBLAS_NUM_THREADS=1 PYTHONPATH=integrations/ns3 $(BIN)/python -m tandem_ns3 $(or $(ARGS),simulate)
 
 clean:
 	rm -rf .venv build dist

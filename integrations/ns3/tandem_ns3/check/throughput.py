@@ -1,0 +1,115 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Each slice's throughput in the emulator and in ns-3, under the same fixed quotas and maxima."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from tandem_ns3.check.cases import MEASURED, NODES, NS3, STOCK, Case
+from tandem_ric.core.arrays import Floats, Ints, ratio
+from tandem_ric.core.controls import local_control
+from tandem_ric.core.radio.sharing import Membership
+from tandem_ric.core.topology import Direction
+
+# The project's target for the emulator's error.
+TOLERANCE = 0.10
+
+
+class Comparison(NamedTuple):
+    """One case of S slices.
+
+    Attributes:
+        quota_prbs, max_prbs: In both directions, shape (S,).
+        kbps: By node, each slice's mean served rate, shape (2, S).
+        cqi_match: The share of ns-3's reports of a UE that had the trace's CQI.
+    """
+
+    case: Case
+    quota_prbs: Ints
+    max_prbs: Ints
+    kbps: dict[str, Floats]
+    cqi_match: float
+
+    def error(self, node: str) -> Floats:
+        """Return `node`'s rates over ns-3's, less 1, shape (2, S). NaN is not comparable."""
+        ours, theirs = self.kbps[node], self.kbps[NS3]
+        error = np.where(ours + theirs > 0, ratio(ours, theirs, empty=np.inf) - 1, np.nan)
+        # Such a slice has no TCP in the emulator, and so no acknowledgements.
+        slices = self.case.scenario.slices
+        error[Direction.UPLINK, [s.backlogged and s.traffic == "replay" for s in slices]] = np.nan
+        return error
+
+
+def _draw_bounds(case: Case) -> tuple[Ints, Ints]:
+    """Split the cell at random among quotas and an unclaimed part, and cap half of the slices."""
+    rng, prbs = np.random.default_rng(case.seed), case.scenario.cells[0].dl_prbs
+    size = len(case.scenario.slices)
+    quota = (prbs * rng.dirichlet(np.ones(size + 1))[:size]).astype(np.int64)
+    cap = np.minimum(quota + rng.integers(1, prbs // 2, size), prbs)
+    return quota, np.where(rng.random(size) < 0.5, cap, prbs)
+
+
+def _run(case: Case, node: str, quota_prbs: Ints, max_prbs: Ints) -> tuple[Floats, Ints]:
+    """Return the slices' mean rates (2, S), and the reported CQIs (ticks, U)."""
+    with case.world(node) as world:
+        shape = world.node.shape
+        control = replace(
+            local_control(world.node, world.cells.ue_id),
+            quota_prbs=np.broadcast_to(quota_prbs, shape).copy(),
+            max_prbs=np.broadcast_to(max_prbs, shape).copy(),
+        )
+        reports = []
+        for tick in range(case.ticks):
+            world.cells.apply(replace(control, tick=tick - 1))
+            reports.append(world.step())
+    ue_kbps = np.mean([report.served_kbps for report in reports], axis=0)
+    kbps = Membership(reports[0].ue_count).total(ue_kbps)[:, 0]
+    return kbps, np.array([report.cqi for report in reports])
+
+
+def compare(case: Case) -> Comparison:
+    bounds = _draw_bounds(case)
+    runs = {node: _run(case, node, *bounds) for node in NODES}
+    cqi_match = float(np.mean(runs[NS3][1] == runs[STOCK][1].clip(min=1)))
+    return Comparison(case, *bounds, {node: run[0] for node, run in runs.items()}, cqi_match)
+
+
+def _rows(result: Comparison) -> Iterator[str]:
+    yield f"{result.case}; {result.cqi_match:.1%} of CQIs as in the traces"
+    for s, spec in enumerate(result.case.scenario.slices):
+        row = f"  {spec.name:17}{spec.ues:4}{result.quota_prbs[s]:6}{result.max_prbs[s]:5}"
+        for d in Direction:
+            errors = (result.error(node)[d, s] for node in (MEASURED, STOCK))
+            row += f"{result.kbps[NS3][d, s]:11,.0f}"
+            row += "".join(f"{'–' if np.isnan(e) else f'{e:+.1%}':>9}" for e in errors)
+        yield row
+
+
+def _totals(results: list[Comparison]) -> Iterator[str]:
+    for d in Direction:
+        for node in (MEASURED, STOCK):
+            by_case = [result.error(node)[d] for result in results]
+            by_case = [np.abs(errors[~np.isnan(errors)]) for errors in by_case]
+            errors = np.concatenate(by_case)
+            if len(errors):
+                yield (
+                    f"{d.name.lower()}, {node}: {(errors <= TOLERANCE).sum()} of {len(errors)} "
+                    f"slices within {TOLERANCE:.0%}, and all in "
+                    f"{sum((each <= TOLERANCE).all() for each in by_case)} of {len(results)} "
+                    f"cases; median {np.median(errors):.1%}, worst {errors.max():.1%}"
+                )
+
+
+def report(cases: Iterable[Case]) -> Iterator[str]:
+    """Run the cases, and yield the lines of a report as they are known."""
+    yield "ns-3's kbit/s, and the emulator's error with ns-3's rates and with its stock rates"
+    columns = f"{'ns-3':>11}{'measured':>9}{'stock':>9}"
+    yield f"{'downlink':>45}{'uplink':>29}"
+    yield f"  {'slice':17}{'UEs':>4}{'quota':>6}{'max':>5}{columns * 2}"
+    results = []
+    for case in cases:
+        results.append(compare(case))
+        yield from _rows(results[-1])
+    yield from _totals(results)
