@@ -36,11 +36,11 @@ def ue_ids(table: Table, samples: Samples, assumed: Counter[Assumption]) -> pl.S
     if "ue" not in table.header.columns:
         return None
     ids = table.cells["ue"]
-    rounded_ids = ids.unique(maintain_order=True)
-    rounded_ids = rounded_ids.filter(rounded_ids.str.contains(_ROUNDED_IMSI))
-    if rounded_ids.is_empty():
+    distinct = [ids[0]] if (ids == ids[0]).all() else ids.unique().to_list()
+    rounded_ids = [ue for ue in distinct if re.search(_ROUNDED_IMSI, ue)]
+    if not rounded_ids:
         return ids
-    rounded = ids.is_in(rounded_ids.to_list())
+    rounded = ids.is_in(rounded_ids)
     suspects = samples.take(np.flatnonzero(rounded.to_numpy()))
     if not _may_be_several_ues(table, suspects):
         assumed[Assumption.ROUNDED_ID] += 1
@@ -96,7 +96,10 @@ def _usual_value(table: Table, role: str, rows: NDArray[np.int64]) -> str:
     """Return the most frequent cell, as a whole number; it is empty if there is no such column."""
     if role not in table.header.columns:
         return ""
-    return re.sub(r"[.,]0*$", "", min(table.cells[role].gather(rows).mode()))
+    cells = table.cells[role].gather(rows)
+    # Comparing is several times faster than counting, and nearly always settles it.
+    usual = cells[-1] if 2 * (cells == cells[-1]).sum() > cells.len() else min(cells.mode())
+    return re.sub(r"[.,]0*$", "", usual)
 
 
 def as_measured(table: Table, samples: Samples, assumed: Counter[Assumption]) -> Samples:
