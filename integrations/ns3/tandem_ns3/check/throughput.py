@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tandem_ns3.check.cases import MEASURED, NODES, NS3, STOCK, Case
-from tandem_ric.core.arrays import Floats, Ints, ratio
+from tandem_ric.core.arrays import Bools, Floats, Ints, ratio
 from tandem_ric.core.controls import local_control
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.topology import Direction
@@ -31,6 +31,12 @@ class Comparison(NamedTuple):
     max_prbs: Ints
     kbps: dict[str, Floats]
     cqi_match: float
+
+    @property
+    def is_udp(self) -> Bools:
+        """Whether each slice sends only UDP in ns-3. The others' uplink is acknowledgements."""
+        slices = self.case.scenario.slices
+        return np.array([not (spec.backlogged or spec.has_sessions) for spec in slices])
 
     def error(self, node: str) -> Floats:
         """Return `node`'s rates over ns-3's, less 1, shape (2, S). NaN is not comparable."""
@@ -87,19 +93,17 @@ def _rows(result: Comparison) -> Iterator[str]:
         yield row
 
 
-def _totals(results: list[Comparison]) -> Iterator[str]:
-    for d in Direction:
-        for node in (MEASURED, STOCK):
-            by_case = [result.error(node)[d] for result in results]
-            by_case = [np.abs(errors[~np.isnan(errors)]) for errors in by_case]
-            errors = np.concatenate(by_case)
-            if len(errors):
-                yield (
-                    f"{d.name.lower()}, {node}: {(errors <= TOLERANCE).sum()} of {len(errors)} "
-                    f"slices within {TOLERANCE:.0%}, and all in "
-                    f"{sum((each <= TOLERANCE).all() for each in by_case)} of {len(results)} "
-                    f"cases; median {np.median(errors):.1%}, worst {errors.max():.1%}"
-                )
+def _totals(title: str, by_case: list[Floats]) -> Iterator[str]:
+    """Sum up some of each case's errors, if there are any."""
+    by_case = [np.abs(each[~np.isnan(each)]) for each in by_case if not np.isnan(each).all()]
+    if by_case:
+        errors = np.concatenate(by_case)
+        num_good = sum((each <= TOLERANCE).all() for each in by_case)
+        yield (
+            f"  {title}: {(errors <= TOLERANCE).sum()} of {len(errors)} slices within "
+            f"{TOLERANCE:.0%}, and all in {num_good} of {len(by_case)} cases; "
+            f"median {np.median(errors):.1%}, worst {errors.max():.1%}"
+        )
 
 
 def report(cases: Iterable[Case]) -> Iterator[str]:
@@ -112,4 +116,10 @@ def report(cases: Iterable[Case]) -> Iterator[str]:
     for case in cases:
         results.append(compare(case))
         yield from _rows(results[-1])
-    yield from _totals(results)
+    for node in (MEASURED, STOCK):
+        downlink, uplink = zip(*(result.error(node) for result in results), strict=True)
+        uplinks = [(errors, result.is_udp) for errors, result in zip(uplink, results, strict=True)]
+        yield node
+        yield from _totals("downlink", list(downlink))
+        yield from _totals("uplink UDP", [errors[is_udp] for errors, is_udp in uplinks])
+        yield from _totals("uplink TCP ACKs", [errors[~is_udp] for errors, is_udp in uplinks])
