@@ -31,9 +31,9 @@ def test_an_unknown_profile_is_refused_with_the_choices():
 
 
 def test_stored_state_of_one_profile_is_not_the_others_and_full_keeps_its_digest():
-    full, ocudu = (load_scenario("default").with_profile(name) for name in ("full", "ocudu"))
+    full, ocudu = (load_scenario("bursty").with_profile(name) for name in ("full", "ocudu"))
 
-    assert scenario_digest(full) == "18dd79c1825b9442"  # as stored before there were profiles
+    assert scenario_digest(full) == "54e7f1a20ae63786"  # as stored before there were profiles
     assert scenario_digest(full) != scenario_digest(ocudu)
 
 

@@ -21,6 +21,7 @@ def test_default_is_the_documented_cell():
         ("download", 1, "000002", 6),
         ("urllc", 2, None, 6),
         ("mtc", 3, None, 6),
+        ("call", 1, "000003", 4),
     ]
     assert (scenario.cell_numbers(), scenario.load, scenario.signal_levels) == ([1], 1.0, 5)
 

@@ -2,12 +2,18 @@ import numpy as np
 import pytest
 
 from tandem_ric.scenario.replay import Replay, TraceOffset
-from tandem_ric.scenario.spec import CellSpec, load_scenario
+from tandem_ric.scenario.spec import CellSpec, Scenario, SliceSpec, load_scenario
 from tandem_ric.scenario.world import World
 from tandem_ric.traces import Trace, synthetic_traces
 
 TRACES = synthetic_traces(0).traces
-DEFAULT = load_scenario("default")
+REPLAYED = Scenario(
+    name="replayed",
+    slices=[
+        SliceSpec(name=name, sst=sst, application=name, ues=12 if name == "video" else 6)
+        for sst, name in enumerate(("video", "download", "urllc", "mtc"))
+    ],
+)
 
 
 def steady(kbps, application=None):
@@ -31,13 +37,13 @@ def test_a_tick_averages_the_rows_that_it_spans_and_the_trace_loops():
 
 @pytest.mark.parametrize("load", [0.4, 1.5])
 def test_prbs_wanted_over_the_run_average_the_load_each_way(load):
-    _, prbs = wanted(World(DEFAULT.at_load(load), TRACES, seed=3, ticks=700), 700)
+    _, prbs = wanted(World(REPLAYED.at_load(load), TRACES, seed=3, ticks=700), 700)
 
     np.testing.assert_allclose(prbs.sum(axis=2).mean(axis=0), 100 * load)
 
 
 def test_without_a_load_traffic_is_as_logged_and_small_slices_are_poisson():
-    world = World(DEFAULT.model_copy(update={"load": None}), [steady(700)], seed=0)
+    world = World(REPLAYED, [steady(700)], seed=0)
 
     kbps = wanted(world, 1000)[0].mean(axis=(0, 1))
 
@@ -47,7 +53,7 @@ def test_without_a_load_traffic_is_as_logged_and_small_slices_are_poisson():
 
 def test_each_slice_replays_its_own_applications_traces():
     traces = [steady(1, "video"), steady(2, "download"), steady(3, "urllc"), steady(4, "mtc")]
-    world = World(DEFAULT.model_copy(update={"load": None}), traces, seed=0)
+    world = World(REPLAYED, traces, seed=0)
 
     assert world.step().demand.wanted_kbps[0].tolist() == [1] * 12 + [2] * 6 + [3] * 6 + [4] * 6
 
@@ -62,7 +68,8 @@ def test_five_slices_guarantees_keep_the_papers_ratios_and_sum_to_the_load():
 
 
 def test_cells_with_one_seed_see_the_same_traffic_and_others_do_not():
-    scenario = DEFAULT.model_copy(update={"cells": [CellSpec(count=2, seed=5), CellSpec(seed=6)]})
+    cells = [CellSpec(count=2, seed=5), CellSpec(seed=6)]
+    scenario = load_scenario("default").model_copy(update={"cells": cells}).at_load(0.3)
 
     first, twin, other = np.split(wanted(World(scenario, TRACES, 0, 50), 50)[0], 3, axis=2)
 

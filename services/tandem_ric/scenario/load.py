@@ -18,8 +18,8 @@ from tandem_ric.traces import Trace
 
 # Design limit on the ticks that are sampled, which bounds the time to start.
 _MAX_SAMPLES = 6000
-# Design limit on memory: the steps in which a cell's number of sessions is set.
-_STEPS = 256
+# Design limit on memory: the steps in which a slice's number of sessions is set.
+_STEPS = 128
 # Chosen: a cell's users are multiplied by at most this much at a time, since the next ones may be
 # far more active than the first.
 _MAX_GROWTH = 8
@@ -42,43 +42,51 @@ class Scales(NamedTuple):
 
 
 class _Demand(NamedTuple):
-    """Mean PRBs wanted in each cell over a run, shape (2, C) unless noted."""
+    """Mean PRBs wanted in each cell over a run, shape (2, C) unless noted.
 
-    fixed: Floats  # Poisson and backlogged traffic, which no load scales
+    Attributes:
+        fixed: By Poisson and backlogged traffic, which no load scales.
+        sessions: By each slice's sessions in the downlink, if a share of 0, 1, 2… steps of them is
+            played. Shape (C, S, steps + 1), or (C, S, 1) if the scenario has none.
+        kbps_per_prb: The mean over users.
+    """
+
+    fixed: Floats
     replayed: Floats
-    sessions: Floats  # (2, C, steps + 1): when each step's share of all sessions is played
-    kbps_per_prb: Floats  # the mean over users
+    sessions: Floats
+    kbps_per_prb: Floats
 
 
 def _threshold(users: Users, share: Floats) -> Floats:
-    """Return the users' thresholds (N,) when a `share` (C,) of their logged sessions is played."""
-    return np.where(users.is_logged, users.activity * share[users.members.cell], np.inf)
+    """Return the users' thresholds (N,) when a `share` (C, S) of their sessions is played."""
+    played = users.activity * share[users.members.cell, users.members.slice]
+    return np.where(users.is_logged, played, np.inf)
 
 
 def _mean_demand(users: Users, node: NodeInfo, ticks: int) -> _Demand:
     samples = np.linspace(0, ticks - 1, min(ticks, _MAX_SAMPLES)).round().astype(int).tolist()
-    cell, cells = users.members.cell, node.shape[1]
-    wanted_prbs, kbps_per_prb = np.zeros((2, *users.members.zeros.shape))
-    by_step = np.zeros((2, cells * (_STEPS + 1)))
-    everything = _threshold(users, np.ones(cells))
+    members, has_sessions = users.members, users.is_closed_loop.any()
+    wanted_prbs, kbps_per_prb = np.zeros((2, *members.zeros.shape))
+    by_step = np.zeros((*node.shape[1:], 1 + _STEPS * has_sessions))
+    everything = _threshold(users, np.ones(node.shape[1:]))
     is_scaled = users.is_closed_loop & users.is_logged
     for tick in samples:
-        rate = node.rates_at(cell, users.cqi(tick))
-        kbps = users.replayed_kbps(tick)
-        if users.is_closed_loop.any():
+        rate, kbps = node.rates_at(members.cell, users.cqi(tick)), users.replayed_kbps(tick)
+        if has_sessions:
             ticks_left, session_kbps, rank = users.schedule.at(tick, everything)
             kbps = np.where(users.is_closed_loop, session_kbps * ~is_scaled, kbps)
             at = np.flatnonzero(is_scaled & (ticks_left > 0))
-            step = cell[at] * (_STEPS + 1) + 1 + (_STEPS * rank[at] / everything[at]).astype(int)
-            np.add.at(by_step.T, step, (session_kbps * users.presence / rate)[:, at].T)
+            step = 1 + (_STEPS * rank[at] / everything[at]).astype(int)
+            prbs = session_kbps[0, at] * users.presence[at] / rate[0, at]
+            np.add.at(by_step, (members.cell[at], members.slice[at], step), prbs)
         wanted_prbs += kbps / rate
         kbps_per_prb += rate
     wanted_prbs, kbps_per_prb = wanted_prbs / len(samples), kbps_per_prb / len(samples)
     return _Demand(
         users.total(wanted_prbs * ~users.is_logged),
         users.total(wanted_prbs * users.is_logged),
-        by_step.reshape(2, cells, -1).cumsum(axis=2) / len(samples),
-        ratio(users.total(kbps_per_prb), users.total(users.members.ones)),
+        by_step.cumsum(axis=2) / len(samples),
+        ratio(users.total(kbps_per_prb), users.total(members.ones)),
     )
 
 
@@ -89,6 +97,23 @@ def _guarantee_scale(scenario: Scenario, prbs: Floats, kbps_per_prb: Floats) -> 
         guaranteed_kbps[Direction[sla.direction.upper()]] += sla.min_rate_kbps or 0
     scale = ratio(prbs * kbps_per_prb, guaranteed_kbps)
     return np.where(scale > 0, scale, 1.0)
+
+
+def _nearest_shares(sessions: Floats, share: Floats) -> Floats:
+    """Return each slice's share of sessions (C, S) for a `share` (C,) of each cell's demand.
+
+    Sessions are whole. So slices take the step that comes nearest, from the one with the largest
+    sessions, and each makes up for the error of those before it.
+    """
+    cells, steps = np.arange(len(share)), np.zeros(sessions.shape[:2])
+    owed_prbs = np.zeros(len(share))
+    for s in np.argsort(-np.diff(sessions).max(axis=2, initial=0), axis=1, kind="stable").T:
+        owed_prbs += share * sessions[cells, s, -1]
+        step = np.abs(sessions[cells, s] - owed_prbs[:, None]).argmin(axis=1)
+        owed_prbs -= sessions[cells, s, step]
+        # A slice with no session in the run keeps the plain share, for any ticks after it.
+        steps[cells, s] = np.where(sessions[cells, s, -1] > 0, step, _STEPS * share)
+    return steps / _STEPS
 
 
 def _ue_count(scenario: Scenario, copies: Ints) -> Ints:
@@ -113,13 +138,12 @@ def users_at_load(
     number and any replayed rates. Where that takes more sessions than its users have, closed-loop
     slices get more users. In other cells, each direction's rates have their own factor.
     """
-    cells = scenario.each_cell()
-    load = np.array([cell.load or scenario.load or np.nan for cell in cells])
-    ones, copies = np.ones(node.prbs.shape), np.ones(len(cells), dtype=np.int64)
+    load = np.array([cell.load or scenario.load or np.nan for cell in scenario.each_cell()])
+    ones, copies = np.ones(node.prbs.shape), np.ones(len(load), dtype=np.int64)
     users = Users(scenario, node, _ue_count(scenario, copies), traces, seed)
     # A swing plays all of a user's sessions only at its peak, and this many times fewer on average.
     peak = 1 + scenario.load_swing
-    unscaled = Scales(ones, ones, ones[0], _threshold(users, peak * ones[0]))
+    unscaled = Scales(ones, ones, ones[0], _threshold(users, np.full(node.shape[1:], peak)))
     if np.isnan(load).all():
         return users, unscaled
     demand = _mean_demand(users, node, ticks)
@@ -129,20 +153,20 @@ def users_at_load(
 
     while True:
         room = np.maximum(load * node.prbs - demand.fixed, 0)
-        all_sessions = demand.sessions[0, :, -1]
+        all_sessions = demand.sessions[..., -1].sum(axis=1)
         is_scaled = ~np.isnan(load) & (all_sessions > 0)
         factor = ratio(room[0], peak * all_sessions / copies + demand.replayed[0])
         factor = np.where(is_scaled, factor, 1.0)
-        shortage = np.where(is_scaled, peak * factor / copies, 1.0)
-        if (shortage <= 1).all():
+        share = peak * factor / copies
+        if not (is_short := is_scaled & (share > 1)).any():
             break
-        copies = np.ceil(copies * np.clip(shortage, 1, _MAX_GROWTH)).astype(np.int64)
+        copies = np.where(is_short, np.ceil(copies * share.clip(1, _MAX_GROWTH)), copies).astype(
+            int
+        )
         users = Users(scenario, node, _ue_count(scenario, copies), traces, seed)
         demand = _mean_demand(users, node, ticks)
 
-    # Sessions differ in size, so the share that is played is the one whose demand comes nearest.
-    error = np.abs(demand.sessions[0] - (shortage * all_sessions)[:, None])
-    share = np.where(is_scaled, error.argmin(axis=1) / _STEPS, peak)
+    shares = np.where(is_scaled[:, None], _nearest_shares(demand.sessions, share), peak)
     by_direction = np.nan_to_num(ratio(room, demand.replayed, empty=1), nan=1.0)
     traffic = np.where(is_scaled & (demand.replayed > 0), factor, by_direction)
-    return users, Scales(traffic, ones, copies * share / peak, _threshold(users, share))
+    return users, Scales(traffic, ones, factor, _threshold(users, shares))

@@ -1,7 +1,7 @@
 """The video score beside figures from itu-p1203 1.12.0, the standard's reference implementation.
 
-They are its mode 0 results for a minute of H.264 at 30 frames/s with AAC-LC at 128 kbit/s, on a PC's
-1080p screen.
+They are its mode 0 results for a minute of H.264 at 30 frames/s with AAC-LC at 128 kbit/s, on a
+PC's 1080p screen.
 """
 
 import numpy as np

@@ -111,7 +111,7 @@ def _defer(deferred_kbit: Floats, defers: Bools, held_kbps: Floats, tick_s: floa
         if defers[ue]:
             change_kbps = held_kbps[d, ue] - deferred_kbit[d, ue] / ABANDON_S
             # Rounding can take it just below 0.
-            deferred_kbit[d, ue] = max(deferred_kbit[d, ue] + change_kbps * tick_s, 0.0)
+            deferred_kbit[d, ue] = max(float(deferred_kbit[d, ue] + change_kbps * tick_s), 0.0)
 
 
 @kernel

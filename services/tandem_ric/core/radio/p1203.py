@@ -92,7 +92,7 @@ def _switching_penalty(video_mos: Floats) -> float:
 
 @kernel
 def _clip_stalling_impact(stall_s: Floats) -> float:
-    """Return `stalling_impact` for the stall before each second. A recent one's length counts most."""
+    """Return `stalling_impact` for the stall before each second. Recent ones weigh most."""
     count = first = last = 0
     weighted_s = 0.0
     for t, length_s in enumerate(stall_s):
