@@ -46,11 +46,11 @@ DOCUMENTED = {
 FIELDS = {
     # Users build these by position, or read them in plug-ins.
     "core.topology:NodeInfo": "node_id area rat cell_numbers slice_ids slice_names prbs "
-    "kbps_per_prb tick_ms round_ticks num_levels capabilities rrm_policy",
+    "kbps_per_prb tick_ms round_ticks num_levels capabilities rrm_policy closed_loop",
     "core.messages:Indication": "tick ue_count ue_id cqi served_kbps buffer_kbit delay_ms "
     "used_prbs levels demand scores kbps_per_prb",
     "core.messages:Signal": "round levels valid_rounds",
-    "core.radio.applications:Application": "pace score delay_budget_ms defers",
+    "core.radio.applications:Application": "pace score delay_budget_ms defers source",
     "core.radio.applications:Experience": "wanted offered served on_time dropped",
     "core.radio.oracle:Links": "members kbps_per_prb average_kbps",
     "core.signals.rounds:Proposal": "levels region",

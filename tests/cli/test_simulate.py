@@ -31,8 +31,20 @@ def test_a_run_shorter_than_a_round_has_no_utility():
     assert simulate("five-slices", "--ticks", 3)["mean_utility"] is None
 
 
-def test_olas_beats_no_signal_on_the_raca_traces(real_data):
-    run = "--traces", real_data / "raca-5g.zip", "--load", 1.0
+@pytest.fixture
+def replayed(tmp_path):
+    """The default scenario's slices, replayed on the plainest cell."""
+    slices = {"video": 12, "download": 6, "urllc": 6, "mtc": 6}
+    tables = (
+        f'[[slices]]\nname = "{name}"\nsst = {sst}\napplication = "{name}"\nues = {ues}\n'
+        for sst, (name, ues) in enumerate(slices.items())
+    )
+    (path := tmp_path / "replayed.toml").write_text("".join(tables))
+    return path
+
+
+def test_olas_beats_no_signal_on_replayed_raca_traces_in_overload(real_data, replayed):
+    run = replayed, "--traces", real_data / "raca-5g.zip", "--load", 1.5
 
     assert simulate(*run)["mean_utility"] > simulate(*run, "--signals", "off")["mean_utility"]
 
@@ -47,10 +59,40 @@ def test_duacs_own_decisions_meet_more_slas_than_even_and_adaptive(real_data):
 
 
 @pytest.mark.parametrize("folder", ["commag", "tractor"])
-def test_scope_logs_are_replayed_at_the_load_asked_for(real_data, folder):
-    run = simulate("--traces", real_data / folder, "--ticks", 500, "--load", 0.8)
+def test_scope_logs_are_replayed_at_the_load_asked_for(real_data, replayed, folder):
+    run = simulate(replayed, "--traces", real_data / folder, "--ticks", 500, "--load", 0.8)
 
     assert run["dl_load"] == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize("traces", ["raca-5g.zip", "commag", "tractor"])
+def test_sessions_from_each_public_set_come_near_the_load_asked_for(real_data, traces):
+    run = simulate("--traces", real_data / traces, "--ticks", 1000, "--load", 1.5)
+
+    assert run["dl_load"] == pytest.approx(1.5, rel=0.05)
+
+
+def test_a_run_says_how_its_traces_were_scaled_and_what_was_assumed(real_data):
+    arguments = "--traces", str(real_data / "raca-5g.zip"), "--ticks", "100"
+
+    run, printed = simulate(*arguments), CliRunner().invoke(app, ["simulate", *arguments]).stdout
+
+    words = " ".join(printed.split())
+    assert f"sessions ×{run['session_scale']:.3g}" in words
+    assert all(sentence in words for sentence in run["assumptions"])
+    assert "ping" in words
+    assert "In download: logged bytes are cut into downloads of up to 10 s" in words
+
+
+def test_a_run_accounts_for_its_traffic_and_its_ues_moves():
+    run = simulate("mobility", "--ticks", 300)
+
+    for total in run["totals"].values():
+        assert total.pop("offered_kbit") == pytest.approx(sum(total.values()))
+    served_kbps = sum(row["dl_kbps"] for row in run["slices"])
+    assert run["totals"]["downlink"]["served_kbit"] == pytest.approx(30 * served_kbps)
+    assert min(run["mobility"].values()) > 0 == run["refused_controls"]
+    assert 300 <= run["video"]["mean_kbps"] <= 4500
 
 
 def test_help_imports_nothing_heavy_and_the_services_import_no_extra():
