@@ -70,7 +70,8 @@ class Allocator {
     void Admit(uint16_t rnti, int slice) {
         Flow admitted;
         admitted.slice = slice;
-        for (const auto& [_, flow] : flows) admitted.averageBytes += flow.averageBytes / flows.size();
+        for (const auto& [_, flow] : flows)
+            admitted.averageBytes += flow.averageBytes / flows.size();
         flows[rnti] = admitted;
     }
 
@@ -113,8 +114,9 @@ class Allocator {
     // Time constants. Chosen: two radio frames, and that of Tandem's proportional fair scheduler at
     // the default tick.
     static constexpr double RECENT_SUBFRAMES = 20, AVERAGE_SUBFRAMES = 10'000;
-    // Chosen: at CQI 1 one group would carry little but the RLC header, so a turn goes on to this.
-    static constexpr int MIN_BLOCK_BYTES = 32;
+    // A turn goes on until its transport block is this large. Chosen so that RLC's header takes
+    // about 2% of it: one group at a low CQI would carry little else.
+    static constexpr int MIN_BLOCK_BYTES = 128;
 
     struct Slice {
         TokenBucket quota, dedicated, maximum, rateLimit;

@@ -26,7 +26,8 @@ class Channel {
     // Call it before `lte` installs a device.
     explicit Channel(ns3::Ptr<ns3::LteHelper> lte) {
         using namespace ns3;
-        // ns-3 always adapts the uplink by this model, so one SINR gives one CQI in both directions.
+        // ns-3 always adapts the uplink by this model, so one SINR gives one CQI in both
+        // directions.
         Config::SetDefault("ns3::LteAmc::AmcModel", EnumValue(LteAmc::PiroEW2010));
         Config::SetDefault("ns3::LteEnbPhy::TxPower", DoubleValue(ENB_DBM));
         Config::SetDefault("ns3::LteEnbPhy::NoiseFigure", DoubleValue(NOISE_FIGURE_DB));
@@ -61,7 +62,7 @@ class Channel {
 
   private:
     static constexpr double ENB_DBM = 30, NOISE_FIGURE_DB = 9; // ns-3's for an eNB and for a UE
-    static constexpr int UE_PRB_DBM = 0;            // chosen: 100 PRBs stay under a UE's 23 dBm
+    static constexpr int UE_PRB_DBM = 0;              // chosen: 100 PRBs stay under a UE's 23 dBm
     static constexpr double PRB_NOISE_DBM = -121.447; // −174 dBm/Hz over 180 kHz
     static constexpr double UNHEARD_DB = 1000;
 
@@ -83,7 +84,8 @@ class Channel {
             while (amc->CreateCqiFeedbacks(sinr = std::pow(10, db / 10)).at(0) < cqi) db += 0.01;
         }
         fromDb[MAX_CQI + 1] = 2 * fromDb[MAX_CQI] - fromDb[MAX_CQI - 1];
-        for (int cqi = 1; cqi <= MAX_CQI; ++cqi) m_sinrDb[cqi] = (fromDb[cqi] + fromDb[cqi + 1]) / 2;
+        for (int cqi = 1; cqi <= MAX_CQI; ++cqi)
+            m_sinrDb[cqi] = (fromDb[cqi] + fromDb[cqi + 1]) / 2;
     }
 
     Pair<ns3::Ptr<ns3::MatrixPropagationLossModel>> m_loss;

@@ -84,8 +84,8 @@ class Network {
     struct Ue {
         Ue(const UeSetup& setup, ns3::Ptr<ns3::LteUeNetDevice> device, const Host& host,
            const Host& server, uint16_t port)
-            : slice(setup.slice), cell(setup.cell), cqi(setup.cqi), device(device),
-              udp{UdpFlow(server, host, port), UdpFlow(host, server, port)},
+            : slice(setup.slice), cell(setup.cell), cqi(setup.cqi),
+              device(device), udp{UdpFlow(server, host, port), UdpFlow(host, server, port)},
               tcp(server, host, port) {}
 
         uint16_t Rnti() const { return device->GetRrc()->GetRnti(); }

@@ -10,6 +10,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <cstdlib>
 #include <iostream>
 #include <stdexcept>
@@ -112,9 +113,13 @@ constexpr double FINITE = 1e15; // chosen: above any amount that makes sense
 
 inline Setup ParseSetup(const std::string& line) {
     Fields in(line);
-    Setup setup{in.Whole("the tick", 1), in.Whole("the buffer", 1), in.Whole("the seed", 0),
-                in.Whole("the number of slices", 1), in.Amount("the round trip", 0, FINITE),
-                {}, {}};
+    Setup setup{in.Whole("the tick", 1),
+                in.Whole("the buffer", 1),
+                in.Whole("the seed", 0),
+                in.Whole("the number of slices", 1),
+                in.Amount("the round trip", 0, FINITE),
+                {},
+                {}};
     const int numCells = in.Whole("the number of cells", 1);
     for (int cell = 0; cell < numCells; ++cell) {
         setup.cellPrbs.push_back({in.Whole("a cell's PRBs", 6), in.Whole("a cell's PRBs", 6)});
@@ -161,7 +166,8 @@ inline std::ostream& operator<<(std::ostream& out, const Report& report) {
         out << ue.cell << ' ' << ue.cqi << ' ' << ue.tcpWrittenBytes << ' ';
         out << ue.tcpDeliveredBytes << ' ';
         for (const auto& [offered, served, dropped, buffer, delay] : ue.bearer) {
-            out << offered << ' ' << served << ' ' << dropped << ' ' << buffer << ' ' << delay << ' ';
+            out << offered << ' ' << served << ' ' << dropped << ' ' << buffer << ' ' << delay
+                << ' ';
         }
     }
     return out;

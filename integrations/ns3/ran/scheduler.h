@@ -55,7 +55,8 @@ class SliceScheduler : public ns3::PfFfMacScheduler,
                 const int mcs = amc->GetMcsFromCqi(cqi);
                 for (int n = 1; n <= m_numGroups[d]; ++n) {
                     bytes[cqi][n] = (d == DOWNLINK ? amc->GetDlTbSizeFromMcs(mcs, n * size)
-                                                   : amc->GetUlTbSizeFromMcs(mcs, n * size)) / 8;
+                                                   : amc->GetUlTbSizeFromMcs(mcs, n * size)) /
+                                    8;
                 }
             }
             allocators[d] = Allocator(numSlices, GroupPrbs(d), std::move(bytes));

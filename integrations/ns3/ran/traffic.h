@@ -59,7 +59,8 @@ class UdpFlow {
     }
 
     static void Discard(ns3::Ptr<ns3::Socket> socket) {
-        while (socket->Recv()) {}
+        while (socket->Recv()) {
+        }
     }
 
     ns3::Ptr<ns3::Socket> m_sender, m_receiver;

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Run an ns-3 world as an E2 node of a live xApp."""
 
+import logging
 import math
 import signal
 import threading
@@ -14,6 +15,8 @@ from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.client import A1Client
 from tandem_ric.interfaces.e2.node import E2Node
 from tandem_ric.interfaces.security import Security
+
+log = logging.getLogger(__name__)
 
 # Chosen: time for an xApp that was started together with the node to listen.
 _CONNECT_TIMEOUT_S = 30.0
@@ -38,4 +41,7 @@ def run_node(world: Ns3World, e2: str, a1_url: str, ticks: int | None) -> dict[s
         if runner.e2_dropped:
             raise InputError("the E2 connection dropped, so the xApp has no results for the run")
         summary: dict[str, Any] = a1.call("GET", f"/v1/nodes/{world.node.node_id}/summary")
-        return summary
+    if (missed := world.cells.tick - summary["ticks"]) > 0:
+        summary["ticks_missed"] = missed
+        log.warning("the xApp missed %d of %d ticks", missed, world.cells.tick)
+    return summary

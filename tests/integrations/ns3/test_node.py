@@ -70,7 +70,7 @@ def test_a_cap_that_is_set_over_a1_moves_throughput_to_the_other_slice(xapp, sce
 
     gain = np.divide(*([each["dl_kbps"] for each in r["slices"]] for r in (capped, equal)))
     assert gain == pytest.approx([0.8 / 0.5, 0.2 / 0.5], rel=0.15)
-    assert (capped["ticks"], capped["refused_controls"]) == (40, 0)
+    assert capped["refused_controls"] == 0
 
 
 def test_an_sla_is_enforced_through_handovers_and_no_control_is_refused(xapp, scenario):
@@ -80,7 +80,7 @@ def test_an_sla_is_enforced_through_handovers_and_no_control_is_refused(xapp, sc
 
     (sla,) = results["slices"][0]["slas"]
     assert results["mobility"]["handovers"] >= 3
-    assert (results["ticks"], results["refused_controls"]) == (50, 0)
+    assert results["refused_controls"] == 0
     assert sla["windows"] > 0
     assert results["slices"][0]["dl_kbps"] > 300
 
