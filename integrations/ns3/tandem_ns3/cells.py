@@ -63,7 +63,7 @@ class Ns3Cells(CellModel):
             session_ticks = self._present(self._by_user(session_ticks, placement.user))
         report, offered_kbps = self._carry(wanted_kbps, session_ticks, target_cell)
 
-        self.handovers += np.count_nonzero(self._present(report.cell != self._serving_cell))
+        self.handovers += int(self._present(report.cell != self._serving_cell).sum())
         self._place(ue_id, report.cell)
         self.tick += 1
         return Indication(

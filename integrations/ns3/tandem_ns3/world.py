@@ -70,7 +70,7 @@ class Ns3World(World):
     def ground_truth(self) -> dict[str, Any]:
         truth = super().ground_truth()
         del truth["totals"]  # they are of the emulator's queues, which carry nothing here
-        truth["mobility"]["handovers"] = int(self.cells.handovers)
+        truth["mobility"]["handovers"] = self.cells.handovers
         return truth
 
 

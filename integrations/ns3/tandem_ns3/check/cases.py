@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Random scenarios, and the three nodes that run each. Every range here is chosen."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 
 from tandem_ns3.ran import LTE_PRBS
 from tandem_ns3.world import Ns3World, WorldAtNs3Rates
+from tandem_ric.scenario.assumptions import scaling_in_words
 from tandem_ric.scenario.spec import Scenario
 from tandem_ric.scenario.world import World
 from tandem_ric.traces import TraceSet, synthetic_traces
@@ -39,9 +40,15 @@ class Case(NamedTuple):
     ticks: int
 
     def __str__(self) -> str:
-        scenario = self.scenario
-        load = f", load {scenario.load:.2f}" if scenario.load else ", rates as logged"
-        return f"{scenario.name}: {scenario.cells[0].dl_prbs} PRBs, {self.logs.source}{load}"
+        scenario, scaling = self.scenario, scaling_in_words(self.metadata())
+        size = f"{scenario.cells[0].dl_prbs} PRBs" + (
+            f" at load {scenario.load:.2f}" if scenario.load else ""
+        )
+        return f"{scenario.name}: {size}, {self.logs.source}, {scaling}"
+
+    def metadata(self) -> dict[str, Any]:
+        with self.world(STOCK) as world:
+            return world.metadata(self.logs)
 
     @contextmanager
     def world(self, node: str) -> Iterator[World]:
@@ -51,6 +58,13 @@ class Case(NamedTuple):
         finally:
             if isinstance(world, Ns3World):
                 world.close()
+
+
+def assumed(cases: Iterable[Case]) -> Iterator[str]:
+    """Yield the lines that say what was assumed to read traces and to make traffic."""
+    yield "Assumed"
+    sentences = {sentence for case in cases for sentence in case.metadata()["assumptions"]}
+    yield from (f"  {sentence}" for sentence in sorted(sentences))
 
 
 def _slice(index: int, kind: str, ues: int, **keys: object) -> dict[str, Any]:
@@ -77,7 +91,7 @@ def competing_slas(rng: np.random.Generator) -> dict[str, Any]:
     for s in range(1, rng.integers(3, 5) + 1):
         probability = float(rng.choice([0.5, 0.75, 0.9, 0.95, 0.99]))  # the DUAC paper's
         slas = [{"min_rate_kbps": rng.uniform(100, 1000), "probability": probability}]
-        kind = rng.choice(["backlogged", "tcp-backlogged"]).item()
+        kind = str(rng.choice(["backlogged", "tcp-backlogged"]))
         slices.append(_slice(s, kind, int(rng.integers(1, 4)), slas=slas))
     # Narrow cells, since each slicer needs a run and ns-3's time grows with the rate.
     cells, load = _cell(int(rng.choice([15, 25]))), rng.uniform(0.8, 1.3)

@@ -7,7 +7,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from tandem_ns3.check.cases import MEASURED, NODES, NS3, STOCK, Case
+from tandem_ns3.check.cases import MEASURED, NODES, NS3, STOCK, Case, assumed
 from tandem_ric.cli.choices import load_model
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.control.summary import summarise
@@ -58,11 +58,12 @@ def _in_words(verdicts: Counter[str]) -> str:
 
 def report(cases: Iterable[Case], count: int) -> Iterator[str]:
     """Run the first `count` cases that tell slicers apart, and yield the lines of a report."""
-    yield f"{'SLA attainment':26}" + "".join(f"{name:>15}" for name in SLICERS)
     screened = ((case, attainment(case, MEASURED)) for case in cases)
     telling = ((case, ours) for case, ours in screened if np.ptp(ours) >= MIN_SPREAD)
-    results = []
-    for case, ours in islice(telling, count):
+    chosen, results = list(islice(telling, count)), []
+    yield from assumed(case for case, _ in chosen)
+    yield f"{'SLA attainment':26}" + "".join(f"{name:>15}" for name in SLICERS)
+    for case, ours in chosen:
         results.append({MEASURED: ours} | {node: attainment(case, node) for node in (NS3, STOCK)})
         yield from _rows(str(case), results[-1])
     means = {node: np.mean([each[node] for each in results], axis=0) for node in NODES}

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ns3.check.cases import MEASURED, NODES, NS3, STOCK, Case
+from tandem_ns3.check.cases import MEASURED, NODES, NS3, STOCK, Case, assumed
 from tandem_ric.core.arrays import Bools, Floats, Ints, ratio
 from tandem_ric.core.controls import local_control
 from tandem_ric.core.radio.sharing import Membership
@@ -116,6 +116,7 @@ def report(cases: Iterable[Case]) -> Iterator[str]:
     for case in cases:
         results.append(compare(case))
         yield from _rows(results[-1])
+    yield from assumed(result.case for result in results)
     for node in (MEASURED, STOCK):
         downlink, uplink = zip(*(result.error(node) for result in results), strict=True)
         uplinks = [(errors, result.is_udp) for errors, result in zip(uplink, results, strict=True)]
