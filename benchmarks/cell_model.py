@@ -14,7 +14,7 @@ from cell_checks.cubic import RTT_MS, emulated
 from cell_checks.kernel_tcp import Bottleneck, download
 from tandem_ric.lab.output import markdown_table
 
-# Mbit/s and kB, and the size in kB of a transfer that ends. None of these was used to fit the model.
+# Mbit/s and kB, and the size in kB of a transfer that ends. The model was fitted on others.
 DOWNLOADS = (
     *((mbps, kbytes, math.inf) for mbps in (2, 8, 25, 50) for kbytes in (60, 185, 1000)),
     *((5, 3000, 1100), (15, 3000, 2250), (40, 3000, 20_000)),

@@ -14,7 +14,9 @@ from tandem_ric.core.sla.statements import Metric, Sla
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.core.slicing.registry import SLICERS
 from tandem_ric.core.topology import Direction
+from tandem_ric.lab.compare.runs import Comparison
 from tandem_ric.lab.experiment import Candidate, Experiment
+from tandem_ric.lab.slicing.training.rollout import with_antithetic_pairs
 from tandem_ric.models import shipped_model
 from tandem_ric.scenario.mobility import Mobility
 from tandem_ric.scenario.spec import load_scenario
@@ -132,3 +134,23 @@ def test_a_guarantee_follows_its_ues_to_another_cell():
 
     assert summarise(cells.controller).slices[0].attained > 0.95
     assert cells.last.served_kbps[0, 2:6].sum() >= 30_000
+
+
+def test_no_ue_hands_over_between_the_runs_of_a_comparison():
+    scenario = with_times(MOBILITY, attached_s=None, detached_s=None, dwell_s=0.5)
+    world = Comparison(scenario, TRACES, range(2), 100, sweep=[3.0]).experiment().world()
+
+    first, *_, last = (world.step().ue_count for _ in range(100))
+
+    assert not np.array_equal(first, last)
+    np.testing.assert_array_equal(*(count.reshape(4, 3, -1).sum(axis=1) for count in (first, last)))
+
+
+def test_both_cells_of_an_antithetic_pair_keep_the_same_ues():
+    scenario = with_antithetic_pairs(RESTLESS, 2, np.random.default_rng(0))
+    world = Experiment(scenario, TRACES, 0, 50).world()
+
+    counts = np.array([world.step().ue_count for _ in range(50)])
+
+    np.testing.assert_array_equal(counts[:, ::2], counts[:, 1::2])
+    assert not np.array_equal(counts[:, 0], counts[:, 2])

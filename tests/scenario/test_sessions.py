@@ -129,3 +129,12 @@ def test_beside_sessions_replayed_rates_are_scaled_alike_both_ways():
 def test_keys_that_do_not_go_together_are_refused(application, keys, message):
     with pytest.raises(ValueError, match=message):
         scenario_of(application, slice_keys=keys)
+
+
+def test_a_short_trace_is_repeated_to_fill_a_session():
+    scenario = scenario_of("video", ues=1)
+    workload = Workload(scenario, describe_node(scenario), [trace([900] * 4)], 0, 1000)
+
+    ticks_left = [workload.step(tick).session_ticks[0] for tick in range(1000)]
+
+    assert (np.diff(ticks_left) == -1).all()

@@ -62,3 +62,15 @@ def test_cell_total_is_read_only_without_the_ues_logs(load, name, text):
 
     assert "The total rate of a cell's UEs stands for one UE in 1 trace." in alone.assumptions
     assert (beside.files, [file.name for file in beside.skipped]) == (1, ["enb.csv"])
+
+
+def test_a_table_of_ones_own_with_some_of_srsues_headers_is_a_plain_one(load):
+    rows = (f"{time},-80,{1e6 * ue},9,{ue}" for time in range(100) for ue in (1, 2))
+    text = "\n".join(("time,rsrp,dl_brate,cqi,ue", *rows))
+
+    traces = load(text, dl_bps="dl_brate").traces
+
+    assert [(t.duration_s, t.kbps[0, 0], t.cqi[0]) for t in traces] == [
+        (100, 1000, 9),
+        (100, 2000, 9),
+    ]

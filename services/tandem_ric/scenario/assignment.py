@@ -92,11 +92,11 @@ def assign_traces(
     generated = [_generated_traffic(spec, traces, tick_ms, peak_kbps) for spec in scenario.slices]
     candidates = [_candidate_traces(spec, traces) for spec in scenario.slices]
     assignments = []
-    for index, cell in enumerate(scenario.each_cell()):
-        rng = np.random.default_rng([seed, index] if cell.seed is None else [cell.seed, 0])
+    for counts, entropy in zip(ue_count, scenario.cell_seeds(seed), strict=True):
+        rng = np.random.default_rng(entropy)
         channels = _random_offsets(traces, tick_ms, rng)
         phases = rng.spawn(1)[0]
-        for count, traffic, pool in zip(ue_count[index], generated, candidates, strict=True):
+        for count, traffic, pool in zip(counts, generated, candidates, strict=True):
             offsets = _random_offsets([traffic] if traffic else pool, tick_ms, rng)
             for offset in itertools.islice(offsets, count):
                 channel = next(channels) if traffic else offset

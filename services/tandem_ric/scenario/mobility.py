@@ -1,11 +1,14 @@
 """UEs that arrive, leave and hand over, as a Markov process that no control affects."""
 
+import heapq
 import math
+from collections import Counter, defaultdict
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints
+from tandem_ric.core.arrays import Ints
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.scenario.spec import Scenario, SliceSpec
 
@@ -26,79 +29,110 @@ class Placement(NamedTuple):
 class Events(NamedTuple):
     """How often UEs have done each of these."""
 
-    arrivals: int = 0
-    departures: int = 0
-    handovers: int = 0
+    arrivals: int
+    departures: int
+    handovers: int
+
+
+class _Event(IntEnum):
+    ARRIVAL = 0
+    DEPARTURE = 1
+    MOVE = 2  # a handover, if the UE is attached
 
 
 def attached_share(spec: SliceSpec) -> float:
     """Return the share of the time for which each of a slice's users is attached."""
-    return (
-        spec.attached_s / (spec.attached_s + spec.detached_s)
-        if spec.attached_s and spec.detached_s
-        else 1.0
-    )
+    if spec.attached_s and spec.detached_s:
+        return spec.attached_s / (spec.attached_s + spec.detached_s)
+    return 1.0
+
+
+def _neighbours(scenario: Scenario) -> dict[int, tuple[int, int]]:
+    """Return the two neighbours of each cell that has any: a cluster's cells form a ring."""
+    rings = defaultdict(list)
+    for index, cell in enumerate(scenario.each_cell()):
+        rings[cell.cluster].append(index)
+    return {
+        cell: (ring[at - 1], ring[(at + 1) % len(ring)])
+        for ring in rings.values()
+        if len(ring) > 1
+        for at, cell in enumerate(ring)
+    }
 
 
 class Mobility:
     """The cell of each of N users, and whether it is attached. All times are exponential.
 
-    The cells form a ring, in the scenario's order, and a user moves to either neighbour. It keeps
-    its UE id when it hands over, and gets a new one whenever it arrives.
+    A user keeps its UE id when it hands over, and gets a new one whenever it arrives. Its random
+    numbers are those of the cell in which it starts, so cells with one seed behave alike.
 
     Attributes:
         placement: It is a new object after every change.
     """
 
     def __init__(self, scenario: Scenario, users: Membership, seed: int) -> None:
-        self._rng = np.random.default_rng([seed, *b"mobility"])
-        self._shape, self._slice, self._cell = users.ue_count.shape, users.slice, users.cell.copy()
-        has_neighbours = self._shape[0] > 1
-        times_s = [
-            (s.detached_s, s.attached_s, s.dwell_s if has_neighbours else None)
-            for s in scenario.slices
-        ]
-        # Rows: while detached, while attached, and in a cell. NaN means for ever.
-        self._mean_ticks = np.array(times_s, float).T[:, users.slice] * 1000 / scenario.tick_ms
-        share = np.array([attached_share(spec) for spec in scenario.slices])[users.slice]
-        self._is_attached = self._rng.random(len(share)) < share
-        self._ue_id, self._next_id = np.arange(1, len(share) + 1), len(share) + 1
-        everyone = np.arange(len(share))
-        self._toggle_tick = self._duration(self._is_attached.astype(int), everyone)
-        self._move_tick = self._duration(2, everyone)
-        self.events = Events()
+        self._scenario, self._users, self._cell = scenario, users, users.cell.copy()
+        self._is_attached = np.ones(len(users.cell), dtype=bool)
+        self._ue_id, self._last_id = np.arange(1, len(users.cell) + 1), len(users.cell)
+        self._due: list[tuple[int, int, _Event]] = []  # a heap of ticks, users and their events
+        self._counts = Counter[_Event]()
+        if scenario.has_mobility:
+            self._neighbours = _neighbours(scenario)
+            self._rngs = [
+                np.random.default_rng([*entropy, *b"mobility"])
+                for entropy in scenario.cell_seeds(seed)
+            ]
+            for user in range(len(users.cell)):
+                self._start(user)
         self._place()
+
+    @property
+    def events(self) -> Events:
+        return Events._make(self._counts[event] for event in _Event)
 
     def advance(self, tick: int) -> None:
         """Carry out what is due at the start of `tick`."""
-        if tick < self._next_tick:
-            return
-        moving = np.flatnonzero(self._move_tick <= tick)
-        step = self._rng.choice((-1, 1), len(moving))
-        self._cell[moving] = (self._cell[moving] + step) % self._shape[0]
-        self._move_tick[moving] = tick + self._duration(2, moving)
+        has_changed = False
+        while self._due and self._due[0][0] <= tick:
+            _, user, event = heapq.heappop(self._due)
+            if event is _Event.MOVE:
+                self._cell[user] = self._neighbours[self._cell[user]][self._rng(user).integers(2)]
+                self._schedule(user, event, tick)
+            elif event is _Event.ARRIVAL:
+                self._ue_id[user] = self._last_id = self._last_id + 1
+                self._is_attached[user] = True
+                self._schedule(user, _Event.DEPARTURE, tick)
+            else:
+                self._is_attached[user] = False
+                self._schedule(user, _Event.ARRIVAL, tick)
+            if event is not _Event.MOVE or self._is_attached[user]:
+                self._counts[event] += 1
+                has_changed = True
+        if has_changed:
+            self._place()
 
-        toggling, was_attached = np.flatnonzero(self._toggle_tick <= tick), self._is_attached.copy()
-        self._is_attached[toggling] = now = ~was_attached[toggling]
-        self._toggle_tick[toggling] = tick + self._duration(now.astype(int), toggling)
-        arriving = toggling[now]
-        self._ue_id[arriving] = self._next_id + np.arange(len(arriving))
-        self._next_id += len(arriving)
+    def _rng(self, user: int) -> np.random.Generator:
+        return self._rngs[int(self._users.cell[user])]
 
-        handovers = int((was_attached & self._is_attached)[moving].sum())
-        added = len(arriving), len(toggling) - len(arriving), handovers
-        self.events = Events(*np.add(self.events, added).tolist())
-        self._place()
+    def _spec(self, user: int) -> SliceSpec:
+        return self._scenario.slices[int(self._users.slice[user])]
 
-    def _duration(self, row: Ints | int, users: Ints) -> Floats:
-        """Draw whole numbers of ticks, at least 1, from a row of the mean times."""
-        ticks = self._rng.standard_exponential(len(users)) * self._mean_ticks[row, users]
-        return np.where(np.isnan(ticks), np.inf, np.maximum(ticks.round(), 1))
+    def _start(self, user: int) -> None:
+        self._is_attached[user] = self._rng(user).random() < attached_share(self._spec(user))
+        self._schedule(user, _Event.DEPARTURE if self._is_attached[user] else _Event.ARRIVAL, 0)
+        if self._cell[user] in self._neighbours:
+            self._schedule(user, _Event.MOVE, 0)
+
+    def _schedule(self, user: int, event: _Event, tick: int) -> None:
+        """Draw the time of a user's next such event, if its slice has them."""
+        spec = self._spec(user)
+        if mean_s := (spec.detached_s, spec.attached_s, spec.dwell_s)[event]:
+            ticks = self._rng(user).exponential(1000 * mean_s / self._scenario.tick_ms)
+            heapq.heappush(self._due, (tick + max(round(ticks), 1), user, event))
 
     def _place(self) -> None:
-        attached = np.flatnonzero(self._is_attached)
-        group = self._cell[attached] * self._shape[1] + self._slice[attached]
+        shape, attached = self._users.ue_count.shape, np.flatnonzero(self._is_attached)
+        group = self._cell[attached] * shape[1] + self._users.slice[attached]
         user = attached[np.argsort(group, kind="stable")]
-        ue_count = np.bincount(group, minlength=math.prod(self._shape)).reshape(self._shape)
+        ue_count = np.bincount(group, minlength=math.prod(shape)).reshape(shape)
         self.placement = Placement(ue_count, self._ue_id[user], user)
-        self._next_tick = min(self._toggle_tick.min(), self._move_tick.min())

@@ -6,6 +6,7 @@ ranks are divided by its share of the peak.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -62,6 +63,12 @@ class Sample(NamedTuple):
     ticks_left: Ints
     kbps: Floats  # (2, U)
     rank: Floats
+
+
+def _lengthened(trace: Trace, rule: Rule) -> Trace:
+    """Repeat a trace that is shorter than a session, which would otherwise end with each replay."""
+    times = max(int(rule.longest_s // trace.duration_s), 1)
+    return replace(trace, kbps=np.tile(trace.kbps, times), cqi=np.tile(trace.cqi, times))
 
 
 def cut(trace: Trace, rule: Rule) -> Table:
@@ -139,18 +146,19 @@ class Schedule:
     ) -> None:
         """`phase` (U,) is each UE's first rank. A backlogged UE's session never ends."""
         tables = [Table(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((2, 0)))]
-        places: dict[tuple[int, Source], tuple[int, int]] = {}
+        places: dict[tuple[int, Source], tuple[int, int, int]] = {}
         ues, size = np.zeros((len(traffic), 4), np.int64), 0
         for ue in np.flatnonzero(source).tolist():
             (trace, start_ms), key = traffic[ue], (id(traffic[ue].trace), source[ue])
             if key not in places:
-                table = cut(trace, RULES[source[ue]])
+                trace = _lengthened(trace, RULES[source[ue]])
+                table, length_ms = cut(trace, RULES[source[ue]]), len(trace.cqi) * trace.step_ms
                 if is_backlogged[ue]:
-                    table = table._replace(end_ms=np.array([_ENDLESS_MS]))
+                    table, length_ms = table._replace(end_ms=np.array([_ENDLESS_MS])), _ENDLESS_MS
                 tables.append(table)
-                places[key], size = (size, len(table.end_ms)), size + len(table.end_ms)
-            length_ms = _ENDLESS_MS if is_backlogged[ue] else len(trace.cqi) * trace.step_ms
-            ues[ue] = *places[key], length_ms, start_ms
+                places[key] = size, len(table.end_ms), length_ms
+                size += len(table.end_ms)
+            ues[ue] = *places[key], start_ms
         self._table = Table._make(np.ascontiguousarray(np.hstack(c)) for c in zip(*tables))  # noqa: B905
         self._ues, self._phase, self._tick_ms = ues, phase, scenario.tick_ms
         self._swing = float(scenario.load_swing), 1000.0 * scenario.load_period_s

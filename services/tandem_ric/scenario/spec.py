@@ -140,6 +140,7 @@ class CellSpec(TomlTable):
         bandwidth_mhz: With the keys after it, an NR `Carrier`, in place of the numbers of PRBs.
         ues: By slice name, UE counts that replace the slices' own.
         load, seed: Replace the scenario's load and the run's seed.
+        cluster: UEs hand over only between cells that have the same one.
     """
 
     id: int | None = Field(None, ge=0)
@@ -156,6 +157,7 @@ class CellSpec(TomlTable):
     dl_layers: int = 1
     ul_layers: int = 1
     cqi_table: CqiTable = "64qam"
+    cluster: int = 0
 
     @property
     def carrier(self) -> Carrier | None:
@@ -283,6 +285,11 @@ class Scenario(TomlTable):
     def each_cell(self) -> list[CellSpec]:
         """Return one `CellSpec` per cell, each repeated `count` times."""
         return [cell for cell in self.cells for _ in range(cell.count)]
+
+    def cell_seeds(self, seed: int) -> list[tuple[int, int]]:
+        """Return the entropy of each cell's random numbers in a run with this seed."""
+        cells = enumerate(self.each_cell())
+        return [(seed, index) if cell.seed is None else (cell.seed, 0) for index, cell in cells]
 
     def ue_count(self, cell: CellSpec) -> list[int]:
         """Return the number of UEs of each slice in `cell`."""

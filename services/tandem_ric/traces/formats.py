@@ -41,14 +41,20 @@ TRACKER, MAHIMAHI, PLAIN = "5G Tracker", "Mahimahi", "plain"
 
 @dataclass(frozen=True)
 class Format:
-    """A format: the headers by which it is known, and the column name of each header in use."""
+    """A format: the headers by which it is known, and the column name of each header in use.
+
+    A file that has any header in `never` is not of this format.
+    """
 
     name: str
     known_by: tuple[str, ...]
     columns: Mapping[str, str]
+    never: frozenset[str] = frozenset()
 
 
 _SRSRAN_COLUMNS = {"time": "time", "dl_brate": "dl_bps", "ul_brate": "ul_bps"}
+# srsRAN's headers are common words, which a table of a user's own may have beside the plain ones.
+_PLAIN_ONLY = frozenset(COLUMNS) - {"time"}
 
 # The first format that fits is used. Each logger's module names the source of its format.
 FORMATS = (
@@ -77,8 +83,8 @@ FORMATS = (
             "slice_id": "slice_id",
         },
     ),
-    Format(SRSENB, ("dl_brate", "nof_ue"), _SRSRAN_COLUMNS),
-    Format(SRSUE, ("dl_brate", "rsrp"), _SRSRAN_COLUMNS | {"cc": "carrier"}),
+    Format(SRSENB, ("dl_brate", "nof_ue"), _SRSRAN_COLUMNS, _PLAIN_ONLY),
+    Format(SRSUE, ("dl_brate", "rsrp"), _SRSRAN_COLUMNS | {"cc": "carrier"}, _PLAIN_ONLY),
     Format(
         TRACKER,
         ("mobileRx", "nrStatus"),

@@ -153,6 +153,8 @@ def _match(
         # A logger is known by its own headers, whatever the mapping adds.
         if any(normalise_name(header) not in keys for header in candidate.known_by):
             continue
+        if any(normalise_name(header) in keys for header in candidate.never):
+            continue
         own = {normalise_name(header): name for header, name in candidate.columns.items()}
         unmapped = [
             (own[key], index)

@@ -67,6 +67,7 @@ def _due_kbps(usage: Usage, guarantee_kbps: Floats) -> Floats:
     It is what was wanted, where that is traffic that arrived. Closed-loop applications send only
     as fast as they are served, and an inferred demand counts a queue again in every tick. For those
     it is what was served or is queued, up to the guarantee, which so holds while there is data.
+    A summed guarantee counts whole, since any one cell may be the only one with data.
     """
     closed_loop, is_inferred = usage.node.closed_loop, usage.demand_inferred
     if not closed_loop and not np.count_nonzero(is_inferred):
@@ -215,7 +216,7 @@ class Attainment:
             self.record.add_lost(np.maximum(passed - is_open, 0) * (self._ended > 0))
         self._tick = tick
         slas = objectives.threshold, objectives.window_ticks, objectives.has_sla
-        due_kbps = _due_kbps(usage, objectives.threshold[Metric.THROUGHPUT])
+        due_kbps = _due_kbps(usage, objectives.whole_threshold[Metric.THROUGHPUT])
         measured = usage.served_kbps, due_kbps, usage.waited_ms_kbit, usage.carried_kbit
         ends, any_ends = _add_tick(
             self.open_window, self._unknown, *slas, *measured, usage.unknown, tick

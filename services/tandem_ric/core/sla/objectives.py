@@ -63,6 +63,7 @@ class Objectives:
 
     Attributes:
         threshold: η, in kbit/s or ms. Under a pooled guarantee it is the cell's share.
+        whole_threshold: η as its statement gives it.
         probability: σ, the share of windows that must meet η; 0 where there is no SLA.
         places: Where each statement applies.
         pooled: The statements whose rate is a sum over more than one cell.
@@ -73,7 +74,7 @@ class Objectives:
     def __init__(self, node: NodeInfo, statements: Iterable[Statement] = ()) -> None:
         self._node = node
         sla_shape = (len(Metric), *node.shape)
-        self.threshold = np.zeros(sla_shape)
+        self.threshold, self.whole_threshold = np.zeros((2, *sla_shape))
         self.probability = np.zeros(sla_shape)
         self.window_ticks = np.ones(sla_shape, dtype=np.int64)
         self.priority = np.full(sla_shape, np.inf)
@@ -163,7 +164,7 @@ class Objectives:
         match statement:
             case Sla():
                 at = (statement.metric, *place)
-                self.threshold[at] = statement.threshold
+                self.threshold[at] = self.whole_threshold[at] = statement.threshold
                 self.probability[at] = statement.probability
                 self.window_ticks[at] = max(1, round(statement.window_ms / self._node.tick_ms))
                 self.priority[at] = statement.priority if statement.probability else np.inf

@@ -56,12 +56,13 @@ class Comparison:
 
     def experiment(self) -> Experiment:
         """Return one experiment with the cells of each of `runs` in turn."""
-        cells = []
-        for load, seed in self.runs:
-            block = self.scenario.each_cell()
+        cells, block = [], self.scenario.each_cell()
+        for copy, (load, seed) in enumerate(self.runs):
             for index, cell in enumerate(block):
                 own = {"seed": seed * len(block) + index, "load": load or cell.load}
-                cells.append(cell.model_copy(update=own | {"id": None, "count": 1}))
+                # No UE may hand over from one run to another.
+                apart = {"id": None, "count": 1, "cluster": cell.cluster * len(self.runs) + copy}
+                cells.append(cell.model_copy(update=own | apart))
         everything = self.scenario.model_copy(update={"cells": cells})
         return Experiment(everything, self.traces, self.seeds.start, self.ticks)
 

@@ -96,10 +96,10 @@ def random_scenario(rng: np.random.Generator, slices: tuple[int, int] = (2, 12))
 
 
 def with_cells(scenario: Scenario, count: int) -> Scenario:
-    """Return `count` cells, taking the scenario's in turn. Each draws its own traces."""
+    """Return `count` cells, taking the scenario's in turn. Each has its own traces and UEs."""
     kinds = scenario.each_cell()
     fresh = {"id": None, "count": 1, "seed": None}
-    cells = [kinds[i % len(kinds)].model_copy(update=fresh) for i in range(count)]
+    cells = [kinds[i % len(kinds)].model_copy(update=fresh | {"cluster": i}) for i in range(count)]
     return scenario.model_copy(update={"cells": cells})
 
 

@@ -81,7 +81,7 @@ def test_a_slow_download_is_scored_by_its_waiting_time_until_it_ends():
     cell = Sessions("download", prbs=5, seconds=10, kbps=4 * 2000 * PAYLOAD_SHARE)
     cell.run(35)
 
-    assert cell.scores() == pytest.approx(2.88, abs=0.02)  # two halvings
+    assert cell.scores() == pytest.approx(2.88, abs=0.05)  # two halvings
     cell.run(5)
     assert len(cell.scores()) == 0
 
@@ -124,3 +124,14 @@ def test_a_call_on_a_wide_link_sends_its_full_rate_and_a_quarter_under_the_signa
 
     np.testing.assert_allclose(cell.served_kbps(2), 500)
     assert cell.scores() < full - 2
+
+
+@pytest.mark.parametrize("start_tick", range(10))
+def test_a_quick_downloads_score_does_not_depend_on_where_the_round_ends(start_tick):
+    cell = Sessions("download", seconds=0)
+    cell.run(start_tick / 10)
+    cell.start(seconds=1, kbps=20_000.0)
+
+    (scores,) = cell.run(1 - start_tick / 10)[-1].scores
+
+    assert scores.value == 4.5

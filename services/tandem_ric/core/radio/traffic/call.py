@@ -3,6 +3,7 @@
 import numpy as np
 
 from tandem_ric.core.arrays import Record, kernel
+from tandem_ric.core.radio.qoe import CALL_KBPS
 
 # GCC's: the rise in delay that means overuse, the factor on the received rate after it, the growth
 # in a second otherwise, and the loss from which the rate falls.
@@ -21,10 +22,13 @@ def start(sender: Record) -> None:
 
 
 @kernel
-def send(sender: Record, max_kbps: float) -> float:
-    """Return the rate to send, which is at most what the camera and the signal allow."""
-    sender.kbps = min(max(sender.kbps, _LEAST_KBPS), max_kbps)
-    return float(sender.kbps)
+def send(sender: Record, pace: float) -> float:
+    """Return the rate to send, when the signal allows a share `pace` of the full one.
+
+    The signal leaves the estimate of the link as it is, so the rate is back as soon as it ends.
+    """
+    sender.kbps = min(max(sender.kbps, _LEAST_KBPS), CALL_KBPS)
+    return float(min(sender.kbps, pace * CALL_KBPS))
 
 
 @kernel

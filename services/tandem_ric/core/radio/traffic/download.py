@@ -5,6 +5,9 @@ import numpy as np
 from tandem_ric.core.arrays import Record, kernel
 from tandem_ric.core.radio.qoe import WORST_SLOWDOWN
 
+# Chosen: users allow this long for the request and slow start, which the logged rate leaves out.
+_SETUP_S = 0.3
+
 DOWNLOAD = np.dtype(
     [
         ("logged_kbps", float),
@@ -25,11 +28,11 @@ def start(download: Record, logged_kbps: float, logged_s: float) -> float:
 
 @kernel
 def is_given_up(download: Record) -> bool:
-    """Whether it has taken so long that its score can fall no further."""
+    """Whether it has taken so long that its user stops waiting."""
     return bool(download.elapsed_s > WORST_SLOWDOWN * download.logged_s)
 
 
 @kernel
 def speed_share(download: Record) -> float:
-    """Return its mean rate so far over the logged one."""
-    return float(download.received_kbit / (download.elapsed_s * download.logged_kbps))
+    """Return the time that its user expects what has come to take, over the time that it took."""
+    return float((_SETUP_S + download.received_kbit / download.logged_kbps) / download.elapsed_s)

@@ -9,7 +9,6 @@ import numpy as np
 from tandem_ric.core.arrays import Floats, Ints, Records, kernel
 from tandem_ric.core.radio import qoe
 from tandem_ric.core.radio.ladder import TOP_KBPS
-from tandem_ric.core.radio.qoe import CALL_KBPS
 from tandem_ric.core.radio.queues import Delivery
 from tandem_ric.core.radio.regrouping import Regrouping
 from tandem_ric.core.radio.traffic.call import SENDER, on_feedback, send
@@ -103,7 +102,7 @@ def _offer(
             for d in range(2):
                 if is_new:
                     start_call(senders[d, ue])
-                kbps[d, ue] = send(senders[d, ue], pace[d, ue] * CALL_KBPS)
+                kbps[d, ue] = send(senders[d, ue], pace[d, ue])
     return max_kbps
 
 

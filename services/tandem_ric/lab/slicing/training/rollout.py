@@ -49,10 +49,11 @@ class Rollout(NamedTuple):
 
 def with_antithetic_pairs(scenario: Scenario, pairs: int, rng: np.random.Generator) -> Scenario:
     """Return `pairs` of the scenario's cells, each followed by a copy with the same seed."""
-    cells = [
-        cell.model_copy(update={"count": 2, "seed": int(rng.integers(2**31))})
+    seeded = [
+        cell.model_copy(update={"seed": int(rng.integers(2**31))})
         for cell in with_cells(scenario, pairs).cells
     ]
+    cells = [seeded[i // 2].model_copy(update={"cluster": i}) for i in range(2 * pairs)]
     return scenario.model_copy(update={"cells": cells})
 
 
