@@ -18,6 +18,8 @@ from tandem_ric.traces import Trace
 
 # Design limit on the ticks that are sampled, which bounds the time to start.
 _MAX_SAMPLES = 6000
+# Sessions last for seconds, so one tick in each second is enough for them. Chosen for short runs.
+_MIN_SAMPLES = 300
 # Design limit on memory: the steps in which a slice's number of sessions is set.
 _STEPS = 128
 # Chosen: a cell's users are multiplied by at most this much at a time, since the next ones may be
@@ -64,8 +66,10 @@ def _threshold(users: Users, share: Floats) -> Floats:
 
 
 def _mean_demand(users: Users, node: NodeInfo, ticks: int) -> _Demand:
-    samples = np.linspace(0, ticks - 1, min(ticks, _MAX_SAMPLES)).round().astype(int).tolist()
     members, has_sessions = users.members, users.is_closed_loop.any()
+    enough = max(round(ticks * node.tick_s), _MIN_SAMPLES) if has_sessions else ticks
+    count = min(ticks, enough, _MAX_SAMPLES)
+    samples = np.linspace(0, ticks - 1, count).round().astype(int).tolist()
     wanted_prbs, kbps_per_prb = np.zeros((2, *members.zeros.shape))
     by_step = np.zeros((*node.shape[1:], 1 + _STEPS * has_sessions))
     everything = _threshold(users, np.ones(node.shape[1:]))
