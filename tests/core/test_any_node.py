@@ -48,10 +48,11 @@ def shows_rate(window, measures):
     served = np.array([report.served_kbps[0, :2] for report in window])
     if MeasurementKind.DEMAND in measures:
         wanted = np.array([report.demand.wanted_kbps[0, :2] for report in window])
-    else:
+        owed = np.fmin(RATE_KBPS, wanted.sum(axis=1).mean())
+    else:  # the guarantee holds in each tick that has data
         queued = np.array([report.buffer_kbit[0, :2] for report in window])
-        wanted = served + 10 * queued if MeasurementKind.BUFFER in measures else served * np.nan
-    owed = np.fmin(RATE_KBPS, wanted.sum(axis=1).mean())
+        waiting = served + 10 * queued if MeasurementKind.BUFFER in measures else served * np.nan
+        owed = np.fmin(RATE_KBPS, waiting.sum(axis=1)).mean()
     return served.sum(axis=1).mean() >= owed * (1 - 1e-5)
 
 
