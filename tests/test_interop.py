@@ -76,7 +76,8 @@ def explore(operation, base_url, destination):
             is_policy_put = "/policytypes/" in case.path and case.method == "PUT"
             if with_valid_body and is_policy_put and case.meta.generation.mode is modes.POSITIVE:
                 case.body = VALID[type_id]
-        response = case.call(base_url=base_url)
+        # Checking a node takes seconds for each slice that is busy.
+        response = case.call(base_url=base_url, timeout=120)
         # A schema cannot say which type's policy fits a path, or that a minimum is below a maximum.
         excluded = [positive_data_acceptance]
         if response.status_code == 404 and operation.label in KNOWN_MISSING_404:

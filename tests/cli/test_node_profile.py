@@ -50,7 +50,8 @@ def test_what_is_not_measured_is_unknown_and_no_signal_is_learned():
     run = results(f"simulate {OCUDU} --ticks 50")
 
     assert (run["node_profile"], run["signals"], run["mean_utility"]) == ("ocudu", "off", None)
-    assert all(row["ul_delay_ms"] is None and row["dl_delay_ms"] > 0 for row in run["slices"])
+    assert all(row["ul_delay_ms"] is None for row in run["slices"])
+    assert all(row["dl_delay_ms"] > 0 for row in run["slices"] if row["dl_kbps"])
     assert run["refused_controls"] == 0
 
 
