@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tandem_ric.core.radio.link import PACKET_KBIT
 from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.slicing.guard import guarded_duac
 from tandem_ric.core.slicing.model import Model
@@ -68,7 +69,7 @@ def scaling(ticks: int, factors: tuple[int, ...]) -> Iterator[Row]:
 
 
 def soak(ticks: int) -> Iterator[Row]:
-    """Run `mobility`, and yield ten checks. A refused control would end the run with an error.
+    """Run `mobility`, and yield ten checks. A refused control or a lost packet is an error.
 
     Traffic is counted from the indications, and only what was dropped comes from the queues.
     """
@@ -82,6 +83,8 @@ def soak(ticks: int) -> Iterator[Row]:
             served_kbit += world.node.tick_s * usage.indication.served_kbps.sum()
         dropped_kbit = world.cells.queues.totals.dropped_kbit.sum()
         lost_kbit = offered_kbit - served_kbit - dropped_kbit - usage.indication.buffer_kbit.sum()
+        if not abs(lost_kbit) < PACKET_KBIT:
+            raise AssertionError(f"{lost_kbit:g} kbit were neither served, dropped nor queued")
         resident_pages = int(Path("/proc/self/statm").read_text().split()[1])
         yield (
             f"{world.cells.tick:,}",

@@ -134,4 +134,8 @@ def test_a_quick_downloads_score_does_not_depend_on_where_the_round_ends(start_t
 
     (scores,) = cell.run(1 - start_tick / 10)[-1].scores
 
-    assert scores.value == 4.5
+    assert scores.value.tolist() == ([4.5] if start_tick < 7 else [])
+
+
+def test_a_download_that_gets_next_to_nothing_has_the_lowest_score_at_once():
+    assert Sessions("download", prbs=1, kbps=100_000.0).scores() == 1

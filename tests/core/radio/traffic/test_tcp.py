@@ -8,26 +8,31 @@ from cell_checks.kernel_tcp import Bottleneck
 from support.closed_loop import Sessions
 from tandem_ric.core.radio.traffic.tcp import ACK_SHARE
 
-# Mbit/s and kB, and the goodput and queueing delay of Linux 7.3's CUBIC over 30 s, as
-# `benchmarks/cell_model.py tcp` measures them.
+# Mbit/s and kB, and the goodput and queueing delay of Linux 7.3's CUBIC over 60 s, from
+# `benchmarks/cell_model.py tcp`.
 LINUX = [
-    (3, 185, 2.9, 390.4),
-    (10, 185, 9.6, 119.3),
-    (30, 185, 28.8, 37.6),
-    (30, 40, 26.4, 4.8),
-    (10, 20, 9.5, 8.5),
-    (10, 1500, 9.6, 765.6),
-    (3, 3000, 2.9, 2749.1),
+    (2, 60, 1.9, 197.2),
+    (2, 1000, 1.9, 2936.7),
+    (8, 185, 7.7, 150.6),
+    (25, 60, 24.1, 13.3),
+    (50, 60, 46.5, 4.8),
+    (50, 1000, 48.1, 128.9),
 ]
 
 
 @pytest.mark.parametrize("tick_ms", [10, 100])
 @pytest.mark.parametrize(("mbps", "buffer_kbytes", "goodput_mbps", "queueing_ms"), LINUX)
 def test_a_download_does_as_linuxs_cubic(mbps, buffer_kbytes, goodput_mbps, queueing_ms, tick_ms):
-    ours = emulated(Bottleneck(mbps, buffer_kbytes, RTT_MS), 30, np.inf, tick_ms)
+    ours = emulated(Bottleneck(mbps, buffer_kbytes, RTT_MS), 60, np.inf, tick_ms)
 
     assert ours.goodput_mbps == pytest.approx(goodput_mbps, rel=0.1)
     assert ours.queueing_ms == pytest.approx(queueing_ms, rel=0.25)
+
+
+def test_a_video_segment_comes_as_fast_as_over_linuxs_cubic():
+    ours = emulated(Bottleneck(15, 3000, RTT_MS), 60, kbytes=2250)
+
+    assert ours.goodput_mbps == pytest.approx(13.4, rel=0.1)
 
 
 def test_a_transfer_begins_with_slow_start():

@@ -7,6 +7,8 @@ from tandem_ric.core.radio.qoe import WORST_SLOWDOWN
 
 # Chosen: users allow this long for the request and slow start, which the logged rate leaves out.
 _SETUP_S = 0.3
+# Numerical tolerance.
+_ROUNDING_S = 1e-9
 
 DOWNLOAD = np.dtype(
     [
@@ -34,5 +36,7 @@ def is_given_up(download: Record) -> bool:
 
 @kernel
 def speed_share(download: Record) -> float:
-    """Return the time that its user expects what has come to take, over the time that it took."""
-    return float((_SETUP_S + download.received_kbit / download.logged_kbps) / download.elapsed_s)
+    """Return its mean rate after setting up over the logged rate; NaN while it is setting up."""
+    if (sending_s := download.elapsed_s - _SETUP_S) < _ROUNDING_S:
+        return np.nan
+    return float(download.received_kbit / (sending_s * download.logged_kbps))
