@@ -37,6 +37,7 @@ def is_given_up(download: Record) -> bool:
 @kernel
 def speed_share(download: Record) -> float:
     """Return its mean rate after setting up over the logged rate; NaN while it is setting up."""
-    if (sending_s := download.elapsed_s - _SETUP_S) < _ROUNDING_S:
+    sending_s = download.elapsed_s - _SETUP_S
+    if sending_s < _ROUNDING_S:
         return np.nan
     return float(download.received_kbit / (sending_s * download.logged_kbps))
