@@ -5,7 +5,6 @@ import os
 import sys
 from contextlib import closing
 from dataclasses import asdict
-from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -35,7 +34,7 @@ from tandem_ric.traces import TraceSet, load_traces
 _EXAMPLE = str(Path(__file__).parents[1] / "two-cells.toml")
 _ScenarioFile = Annotated[
     str,
-    typer.Argument(metavar="[SCENARIO]", show_default=False, help='A TOML file with rat = "lte".'),
+    typer.Argument(metavar="SCENARIO", show_default=False, help='A TOML file with rat = "lte".'),
 ]
 _RunTicks = Annotated[int, typer.Option(min=10, max=10**12, help="The length of a run.")]
 _Cases = Annotated[int, typer.Option(min=1, help="How many random scenarios to run.")]
@@ -133,7 +132,7 @@ def check_throughput(
 ) -> None:
     """Compare each slice's throughput with the emulator's, under the same random quotas."""
     drawn = draw_cases(mixed_traffic, seed, ticks, load_traces(traces) if traces else None)
-    for line in throughput.report(islice(drawn, cases)):
+    for line in throughput.report(drawn, cases):
         typer.echo(line)
 
 
@@ -150,7 +149,7 @@ def check_ranking(
 if __name__ == "__main__":
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
-        app(prog_name="make ns3 ARGS=")
+        app(prog_name="python -m tandem_ns3")
     except InputError as error:
         typer.echo(f"error: {error}", err=True)
         sys.exit(2)

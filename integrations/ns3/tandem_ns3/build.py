@@ -31,7 +31,10 @@ def why_unavailable() -> str | None:
     compiler = _compiler()
     if not shutil.which(compiler[0]):
         return f"the C++ compiler {compiler[0]} is not installed; on Debian: apt-get install g++"
-    probe = "#if !__has_include(<ns3/lte-helper.h>)\n#error\n#endif\n"
+    probe = (
+        "#include <ns3/version-defines.h>\n"
+        f"#if NS3_VERSION_MINOR != {_RELEASE.partition('.')[2]}\n#error\n#endif\n"
+    )
     arguments = [*compiler, "-E", "-x", "c++", "-"]
     if subprocess.run(arguments, input=probe.encode(), capture_output=True).returncode:
         return f"ns-3 {_RELEASE} is not installed; on Debian 12: apt-get install libns3-dev"

@@ -6,6 +6,9 @@ import typer
 
 from tandem_ric.cli import options
 
+# Between steps of the progress bar, each of which costs a few percent of a tick. Chosen.
+_PROGRESS_TICKS = 20
+
 
 def simulate(
     scenario: options.ScenarioName = "default",
@@ -55,7 +58,9 @@ def simulate(
     with recorded(simulation.controller, record) as recording, progress:
         task = progress.add_task("simulating", total=ticks)
         observers = [lambda _: recording.after_tick()] if recording else []
-        simulation.run(ticks, *observers, lambda _: progress.advance(task))
+        for done in range(0, ticks, _PROGRESS_TICKS):
+            simulation.run(min(_PROGRESS_TICKS, ticks - done), *observers)
+            progress.advance(task, _PROGRESS_TICKS)
     if recording:
         typer.echo(f"recorded in {recording.folder}", err=True)
     settings = {"signals": signals, "slicer": slicer, "seed": seed}

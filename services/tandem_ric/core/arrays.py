@@ -46,6 +46,15 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, error_model="numpy")(function))
 
 
+@kernel
+def is_nonnegative(values: NDArray[Any]) -> bool:
+    """Whether no value is negative or NaN. On small arrays it is much faster than numpy's `min`."""
+    for value in values.flat:  # noqa: SIM110 (numba has no generator expressions)
+        if not value >= 0:
+            return False
+    return True
+
+
 def ratio(numerator: NDArray[Any], denominator: NDArray[Any], *, empty: float = 0.0) -> Floats:
     """Divide, and give `empty` where the denominator is not positive."""
     result = np.empty(numerator.shape)

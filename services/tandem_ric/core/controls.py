@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from tandem_ric.core.arrays import Ints
+from tandem_ric.core.arrays import Ints, is_nonnegative
 from tandem_ric.core.messages import Cause, Control, RefusalError
 from tandem_ric.core.radio.oracle import Scheduler
 from tandem_ric.core.topology import NodeInfo
 
+_NUM_SCHEDULERS = len(Scheduler)
 _AMOUNTS = (
     *("quota_prbs", "shared_prbs", "dedicated_prbs", "max_prbs", "scheduler"),
     *("max_slice_kbps", "max_ue_kbps", "protected_kbps", "ue_prbs"),
@@ -33,10 +34,9 @@ def local_control(node: NodeInfo, ue_id: Ints) -> Control:
 
 def check_values(control: Control) -> None:
     """Raise `RefusalError` if a control has a value that no node could carry out."""
-    amounts = {name: v for name in _AMOUNTS if (v := getattr(control, name)) is not None}
-    # One reduction over all of them costs a tick far less than one for each.
-    if not np.concatenate(list(amounts.values()), axis=None).min() >= 0:
-        name = next(name for name, values in amounts.items() if not values.min(initial=0) >= 0)
-        raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, f"{name} is negative or NaN")
-    if control.scheduler.max() >= len(Scheduler):
+    for field in _AMOUNTS:
+        values = getattr(control, field)
+        if values is not None and not is_nonnegative(values):
+            raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, f"{field} is negative or NaN")
+    if np.count_nonzero(control.scheduler >= _NUM_SCHEDULERS):
         raise RefusalError(Cause.CONTROL_MESSAGE_INVALID, "a scheduler is unknown")

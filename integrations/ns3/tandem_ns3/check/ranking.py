@@ -7,11 +7,12 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from tandem_ns3.check.cases import MEASURED, NODES, NS3, STOCK, Case, assumed
+from tandem_ns3.check.cases import MAX_DRAWS, MEASURED, NODES, NS3, STOCK, Case, assumed
 from tandem_ric.cli.choices import load_model
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.control.summary import summarise
 from tandem_ric.core.slicing.registry import SLICERS
+from tandem_ric.errors import InputError
 from tandem_ric.lab.simulation import Simulation
 
 # Chosen: three windows in a run of a minute.
@@ -28,7 +29,8 @@ def attainment(case: Case, node: str) -> Floats:
             simulation = Simulation(world, None, make_slicer(model))
             simulation.run(case.ticks)
         slas = [sla for each in summarise(simulation.controller).slices for sla in each.slas]
-        means.append(np.mean([min((sla.attained or 0) / sla.target, 1) for sla in slas]))
+        judged = [min(sla.attained / sla.target, 1) for sla in slas if sla.attained is not None]
+        means.append(np.mean(judged))
     return np.array(means)
 
 
@@ -58,9 +60,11 @@ def _in_words(verdicts: Counter[str]) -> str:
 
 def report(cases: Iterable[Case], count: int) -> Iterator[str]:
     """Run the first `count` cases that tell slicers apart, and yield the lines of a report."""
-    screened = ((case, attainment(case, MEASURED)) for case in cases)
+    screened = ((case, attainment(case, MEASURED)) for case in islice(cases, MAX_DRAWS * count))
     telling = ((case, ours) for case, ours in screened if np.ptp(ours) >= MIN_SPREAD)
     chosen, results = list(islice(telling, count)), []
+    if len(chosen) < count:
+        raise InputError(f"only {len(chosen)} cases tell the slicers apart; give more --ticks")
     yield from assumed(case for case, _ in chosen)
     yield f"{'SLA attainment':26}" + "".join(f"{name:>15}" for name in SLICERS)
     for case, ours in chosen:

@@ -3,15 +3,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ns3.check.cases import MEASURED, NODES, NS3, STOCK, Case, assumed
+from tandem_ns3.check.cases import MAX_DRAWS, MEASURED, NODES, NS3, STOCK, Case, assumed
 from tandem_ric.core.arrays import Bools, Floats, Ints, ratio
 from tandem_ric.core.controls import local_control
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.topology import Direction
+from tandem_ric.errors import InputError
 
 # The project's target for the emulator's error.
 TOLERANCE = 0.10
@@ -75,6 +77,13 @@ def _run(case: Case, node: str, quota_prbs: Ints, max_prbs: Ints) -> tuple[Float
     return kbps, np.array([report.cqi for report in reports])
 
 
+def _depends_on_quotas(case: Case) -> bool:
+    """Whether the quotas move some slice's downlink rate in the emulator beyond the tolerance."""
+    quota_prbs, max_prbs = _draw_bounds(case)
+    rates = (_run(case, MEASURED, quota, max_prbs)[0][0] for quota in (quota_prbs, 0 * quota_prbs))
+    return not np.allclose(*rates, rtol=TOLERANCE)
+
+
 def compare(case: Case) -> Comparison:
     bounds = _draw_bounds(case)
     runs = {node: _run(case, node, *bounds) for node in NODES}
@@ -106,16 +115,18 @@ def _totals(title: str, by_case: list[Floats]) -> Iterator[str]:
         )
 
 
-def report(cases: Iterable[Case]) -> Iterator[str]:
-    """Run the cases, and yield the lines of a report as they are known."""
+def report(cases: Iterable[Case], count: int) -> Iterator[str]:
+    """Run the first `count` cases in which quotas matter, and yield a report line by line."""
     yield "ns-3's kbit/s, and the emulator's error with ns-3's rates and with its stock rates"
     columns = f"{'ns-3':>11}{'measured':>9}{'stock':>9}"
     yield f"{'downlink':>45}{'uplink':>29}"
     yield f"  {'slice':17}{'UEs':>4}{'quota':>6}{'max':>5}{columns * 2}"
     results = []
-    for case in cases:
+    for case in islice(filter(_depends_on_quotas, islice(cases, MAX_DRAWS * count)), count):
         results.append(compare(case))
         yield from _rows(results[-1])
+    if len(results) < count:
+        raise InputError(f"quotas matter in only {len(results)} cases; give more --ticks")
     yield from assumed(result.case for result in results)
     for node in (MEASURED, STOCK):
         downlink, uplink = zip(*(result.error(node) for result in results), strict=True)

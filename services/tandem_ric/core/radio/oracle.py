@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
+from tandem_ric.core.arrays import Bools, Floats, Ints, is_nonnegative, kernel, ratio
 from tandem_ric.core.radio.sharing import Membership, fill_group, water_level
 
 # The weight α of one tick in a UE's average rate. Chosen so that the average, over 100 ticks,
@@ -101,7 +101,7 @@ def fault_in_shares(ue_prbs: Floats, quota_prbs: Ints, members: Membership) -> s
     """Say why UEs' shares (2, U) are no division of the quotas (2, C, S), if they are not."""
     if ue_prbs.shape != members.zeros.shape:
         return f"UEs' shares have shape {ue_prbs.shape}, not {members.zeros.shape}"
-    if not ue_prbs.min(initial=0) >= 0:
+    if not is_nonnegative(ue_prbs):
         return "a UE's share is negative or NaN"
     if np.count_nonzero(members.total(ue_prbs) > quota_prbs + _ROUNDING_PRBS):
         return "UEs' shares exceed their slice's quota"
