@@ -29,6 +29,7 @@ _KINDS: dict[str, dict[str, Any]] = {
     "tcp-video": {"application": "video", **_CLOSED_LOOP},
     "tcp-download": {"application": "download", **_CLOSED_LOOP},
 }
+
 # Design limit: the cases that may be drawn for each one that a check uses.
 MAX_DRAWS = 20
 
