@@ -1,6 +1,6 @@
 """Checks of the cell model. docs/cell-model.md and docs/speed.md have the figures.
 
-    python benchmarks/cell_model.py tcp|scaling|soak... [--quick]
+python benchmarks/cell_model.py tcp|scaling|soak... [--quick]
 """
 
 import argparse
