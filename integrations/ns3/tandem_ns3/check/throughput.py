@@ -80,8 +80,9 @@ def _run(case: Case, node: str, quota_prbs: Ints, max_prbs: Ints) -> tuple[Float
 def _depends_on_quotas(case: Case) -> bool:
     """Whether the quotas move some slice's downlink rate in the emulator beyond the tolerance."""
     quota_prbs, max_prbs = _draw_bounds(case)
-    rates = (_run(case, MEASURED, quota, max_prbs)[0][0] for quota in (quota_prbs, 0 * quota_prbs))
-    return not np.allclose(*rates, rtol=TOLERANCE)
+    with_quotas, _ = _run(case, MEASURED, quota_prbs, max_prbs)
+    without, _ = _run(case, MEASURED, 0 * quota_prbs, max_prbs)
+    return not np.allclose(with_quotas[0], without[0], rtol=TOLERANCE)
 
 
 def compare(case: Case) -> Comparison:
