@@ -1,7 +1,7 @@
 """Signal learners in the whole loop, with seeds and fixed signals as the cells of one batch."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +54,7 @@ class _RoundRecorder:
 
 @dataclass(frozen=True)
 class LoopSetup:
-    """The default scenario at one load, with one cell for each seed."""
+    """A scenario of one cell, at one load, with a copy of the cell for each seed."""
 
     traces: Sequence[Trace]
     seeds: Sequence[int]
@@ -62,13 +62,13 @@ class LoopSetup:
     rounds: int = 500
     swing: float = 0.0
     period_s: float = 1000.0
+    base: Scenario = field(default_factory=lambda: load_scenario("default"))
 
     @property
     def scenario(self) -> Scenario:
-        default = load_scenario("default")
-        cells = [default.cells[0].model_copy(update={"seed": seed}) for seed in self.seeds]
+        cells = [self.base.cells[0].model_copy(update={"seed": seed}) for seed in self.seeds]
         swing = {"load_swing": self.swing, "load_period_s": self.period_s}
-        return default.model_copy(update={"cells": cells, "load": self.load} | swing)
+        return self.base.model_copy(update={"cells": cells, "load": self.load} | swing)
 
     @property
     def space(self) -> SignalSpace:

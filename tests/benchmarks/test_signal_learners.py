@@ -7,15 +7,36 @@ import pytest
 from signal_learners.closed_loop import LoopSetup, fit_load_table
 from signal_learners.faults import LostAndLate, OptimisticHistory, OutlierScores, ReversedHistory
 from signal_learners.libraries import LearnerConfig, library_learner
+from support.cells import REPLAYED_FILE
 from support.needs import unavailable
+from tandem_ric.core.radio import p1203
+from tandem_ric.core.radio.applications import APPLICATIONS
+from tandem_ric.core.radio.ladder import TOP_KBPS
 from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.lab.signals.paper import ScenarioOne, run_bandit
+from tandem_ric.scenario.spec import load_scenario
 from tandem_ric.traces import synthetic_traces
+
+
+def score_at_1080p(experience):
+    kbps, stalled_s = (
+        TOP_KBPS * experience.offered / experience.wanted,
+        60 * experience.missed_share,
+    )
+    impact = p1203.stalling_impact(stalled_s, stalled_s, 0 * stalled_s)
+    return 1 + (p1203.video_quality(kbps, 1920 * 1080) - 1) * impact
 
 
 @pytest.fixture(scope="module")
 def setup():
-    return LoopSetup(synthetic_traces(0).traces, range(4), load=2.5, rounds=100)
+    """A cell with much to learn: scores follow a signal at once, and video loses little by it.
+
+    These tests are of the learner. What it gains on the default scenario is in docs/results.md.
+    """
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(APPLICATIONS, "video", replace(APPLICATIONS["video"], score=score_at_1080p))
+        base = load_scenario(REPLAYED_FILE)
+        yield LoopSetup(synthetic_traces(0).traces, range(4), load=2.5, rounds=100, base=base)
 
 
 @pytest.fixture(scope="module")

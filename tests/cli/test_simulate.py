@@ -5,6 +5,7 @@ import sys
 import pytest
 from typer.testing import CliRunner
 
+from support.cells import REPLAYED_FILE
 from tandem_ric.cli.main import app
 from tandem_ric.core.signals.registry import LEARNERS
 
@@ -31,20 +32,8 @@ def test_a_run_shorter_than_a_round_has_no_utility():
     assert simulate("five-slices", "--ticks", 3)["mean_utility"] is None
 
 
-@pytest.fixture
-def replayed(tmp_path):
-    """The default scenario's slices, replayed on the plainest cell."""
-    slices = {"video": 12, "download": 6, "urllc": 6, "mtc": 6}
-    tables = (
-        f'[[slices]]\nname = "{name}"\nsst = {sst}\napplication = "{name}"\nues = {ues}\n'
-        for sst, (name, ues) in enumerate(slices.items())
-    )
-    (path := tmp_path / "replayed.toml").write_text("".join(tables))
-    return path
-
-
-def test_olas_beats_no_signal_on_replayed_raca_traces_in_overload(real_data, replayed):
-    run = replayed, "--traces", real_data / "raca-5g.zip", "--load", 1.5
+def test_olas_beats_no_signal_on_replayed_raca_traces_in_overload(real_data):
+    run = REPLAYED_FILE, "--traces", real_data / "raca-5g.zip", "--load", 1.5
 
     assert simulate(*run)["mean_utility"] > simulate(*run, "--signals", "off")["mean_utility"]
 
@@ -59,8 +48,8 @@ def test_duacs_own_decisions_meet_more_slas_than_even_and_adaptive(real_data):
 
 
 @pytest.mark.parametrize("folder", ["commag", "tractor"])
-def test_scope_logs_are_replayed_at_the_load_asked_for(real_data, replayed, folder):
-    run = simulate(replayed, "--traces", real_data / folder, "--ticks", 500, "--load", 0.8)
+def test_scope_logs_are_replayed_at_the_load_asked_for(real_data, folder):
+    run = simulate(REPLAYED_FILE, "--traces", real_data / folder, "--ticks", 500, "--load", 0.8)
 
     assert run["dl_load"] == pytest.approx(0.8)
 

@@ -1,19 +1,14 @@
 import numpy as np
 import pytest
 
+from support.cells import REPLAYED_FILE
 from tandem_ric.scenario.replay import Replay, TraceOffset
-from tandem_ric.scenario.spec import CellSpec, Scenario, SliceSpec, load_scenario
+from tandem_ric.scenario.spec import CellSpec, load_scenario
 from tandem_ric.scenario.world import World
 from tandem_ric.traces import Trace, synthetic_traces
 
 TRACES = synthetic_traces(0).traces
-REPLAYED = Scenario(
-    name="replayed",
-    slices=[
-        SliceSpec(name=name, sst=sst, application=name, ues=12 if name == "video" else 6)
-        for sst, name in enumerate(("video", "download", "urllc", "mtc"))
-    ],
-)
+REPLAYED = load_scenario(REPLAYED_FILE)
 
 
 def steady(kbps, application=None):

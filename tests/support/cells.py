@@ -1,5 +1,7 @@
 """Small cells with steady traffic, whose results can be worked out by hand."""
 
+from pathlib import Path
+
 import numpy as np
 
 from tandem_ric.core.control.controller import Controller
@@ -9,6 +11,7 @@ from tandem_ric.core.sla.statements import Scope
 from tandem_ric.core.slicing.rules import PriorityRule
 from tandem_ric.core.topology import NodeInfo, Plmn, SliceId, TrackingArea
 
+REPLAYED_FILE = str(Path(__file__).with_name("replayed.toml"))
 PLMN = Plmn("001", "01")
 PLMN_JSON = {"mcc": "001", "mnc": "01"}
 CQI = 10
