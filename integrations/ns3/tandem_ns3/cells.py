@@ -13,6 +13,7 @@ from tandem_ric.core.radio.queues import Delivery
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.radio.traffic.sessions import Offer
 from tandem_ric.core.topology import Direction, NodeInfo
+from tandem_ric.scenario.mobility import place
 from tandem_ric.scenario.spec import Scenario
 from tandem_ric.scenario.users import Users
 from tandem_ric.scenario.workload import TickInputs
@@ -128,12 +129,9 @@ class Ns3Cells(CellModel):
         if np.array_equal(ue_id, self._id_of_user) and np.array_equal(cell, self._serving_cell):
             return
         self._id_of_user, self._serving_cell = ue_id, cell
-        _, num_cells, num_slices = self.node.shape
-        present = np.flatnonzero(ue_id)
-        group = (cell * num_slices + self._users.members.slice)[present]
-        self._user = present[np.argsort(group, kind="stable")]
-        ue_count = np.bincount(group, minlength=num_cells * num_slices)
-        self.regroup(ue_count.reshape(num_cells, num_slices), self._present(ue_id))
+        placement = place(self._users.members, cell, ue_id)
+        self._user = placement.user
+        self.regroup(placement.ue_count, placement.ue_id)
 
     def _present[Scalar: np.generic](self, by_user: NDArray[Scalar]) -> NDArray[Scalar]:
         """From (..., N) to (..., U)."""

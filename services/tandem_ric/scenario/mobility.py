@@ -1,7 +1,6 @@
 """UEs that arrive, leave and hand over, as a Markov process that no control affects."""
 
 import heapq
-import math
 from collections import Counter, defaultdict
 from enum import IntEnum
 from typing import NamedTuple
@@ -38,6 +37,15 @@ class _Event(IntEnum):
     ARRIVAL = 0
     DEPARTURE = 1
     MOVE = 2  # a handover, if the UE is attached
+
+
+def place(users: Membership, cell: Ints, ue_id: Ints) -> Placement:
+    """Order N users as E2 does, given their cells and UE ids (N,). One with the id 0 is away."""
+    shape, attached = users.ue_count.shape, np.flatnonzero(ue_id)
+    group = cell[attached] * shape[1] + users.slice[attached]
+    user = attached[np.argsort(group, kind="stable")]
+    ue_count = np.bincount(group, minlength=users.ue_count.size).reshape(shape)
+    return Placement(ue_count, ue_id[user], user)
 
 
 def attached_share(spec: SliceSpec) -> float:
@@ -131,8 +139,4 @@ class Mobility:
             heapq.heappush(self._due, (tick + max(round(ticks), 1), user, event))
 
     def _place(self) -> None:
-        shape, attached = self._users.ue_count.shape, np.flatnonzero(self._is_attached)
-        group = self._cell[attached] * shape[1] + self._users.slice[attached]
-        user = attached[np.argsort(group, kind="stable")]
-        ue_count = np.bincount(group, minlength=math.prod(shape)).reshape(shape)
-        self.placement = Placement(ue_count, self._ue_id[user], user)
+        self.placement = place(self._users, self._cell, self._ue_id * self._is_attached)

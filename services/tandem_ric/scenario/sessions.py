@@ -124,8 +124,8 @@ def _sample(
             continue
         # The swing as the session began, so that it is played whole or not at all.
         began_ms, (depth, period_ms) = now_ms - at_ms + start_ms[first + number], swing
-        popularity = (1 - depth * np.cos(2 * np.pi * began_ms / period_ms)) / (1 + depth)
-        own_rank = (phase[ue] + _RANK_STEP * (replays * count + number)) % 1 / max(popularity, 1e-9)
+        of_peak = (1 - depth * np.cos(2 * np.pi * began_ms / period_ms)) / (1 + depth)
+        own_rank = (phase[ue] + _RANK_STEP * (replays * count + number)) % 1 / max(of_peak, 1e-9)
         if own_rank < threshold[ue]:
             ticks_left[ue] = -((at_ms - end_ms[first + number]) // tick_ms)
             rates[0, ue], rates[1, ue] = kbps[0, first + number], kbps[1, first + number]

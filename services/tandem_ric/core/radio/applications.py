@@ -221,7 +221,8 @@ class UeApplications:
         totals = self._round_kbit.sum(axis=1)
         scores = self.sessions.scores() if self.sessions else np.full(totals.shape[1], np.nan)
         for kind, ues in zip(self._kinds, self._ues, strict=True):
-            if kind.source not in _SELF_SCORING and len(active := ues[totals[0, ues] > 0]):
+            if kind.source not in _SELF_SCORING:
+                active = ues[totals[0, ues] > 0]
                 scores[active] = kind.score(Experience(*totals[:, active]))
         scores[self._has_moved] = np.nan
         self._round_kbit[:] = self._has_moved[:] = 0
