@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tandem_ric.core.arrays import Ints
+from tandem_ric.core.arrays import Floats, Ints
 from tandem_ric.core.capabilities import ControlKind, MeasurementKind
 from tandem_ric.core.control.controller import Controller
 from tandem_ric.core.control.evidence import (
@@ -169,6 +169,39 @@ class NodeContext:
         else:
             self._control_evidence.on_outcome(outcome.request, outcome, self.controller.objectives)
             self.controller.on_outcome(outcome)
+
+    def max_kbps(self, ue_id: Ints) -> Floats:
+        """Return these UEs' caps on the downlink bit rate: inf for none, NaN for an unknown UE."""
+        assert self.controller.latest, "the node has reported"
+        usage = self.controller.latest.usage
+        level = usage.indication.levels[usage.links.members.cell, 0]
+        share = np.where(level > 0, 0.25 ** (level / (self.node.num_levels - 1)), np.inf)
+        caps = dict(
+            zip(
+                usage.indication.ue_id,
+                share * np.maximum(usage.ue_demand.wanted_kbps[0], 1),
+                strict=True,
+            )
+        )
+        return np.array([caps.get(ue, np.nan) for ue in ue_id])
+
+    def exchange_with_players(
+        self, ue_id: Ints, wanted_kbps: Floats, offered_kbps: Floats, score: Floats
+    ) -> Floats:
+        """Take players' downlink rates and scores (NaN for none), and return their `max_kbps`."""
+        if not self.controller.latest:
+            return np.full(len(ue_id), np.nan)
+        usage, node = self.controller.latest.usage, self.node
+        cells = dict(zip(usage.indication.ue_id, usage.links.members.cell, strict=True))
+        number, until = self.tick // node.round_ticks, self.tick + 2 * node.round_ticks
+        for ue, wanted, offered, value in zip(ue_id, wanted_kbps, offered_kbps, score, strict=True):
+            if ue in cells:
+                self.controller.meter.declare(ue, np.array([[wanted, 0], [offered, 0]]), until)
+                if not np.isnan(value):
+                    scores = Scores(number, np.array([cells[ue]]), np.array([value]))
+                    self.buffer_scores((ue, number), scores)
+        self.on_signal_read()
+        return self.max_kbps(ue_id)
 
     def on_signal_read(self) -> None:
         """Note that an application has asked the xApp for its signal."""
