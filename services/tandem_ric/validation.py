@@ -12,6 +12,10 @@ from tandem_ric.errors import InputError
 # enough that their sums and powers stay finite.
 MAX_VALUE, MAX_SCORE = 1e12, 1e15
 Amount = Annotated[float, Field(ge=0, le=MAX_VALUE)]
+# E2 carries UE ids in 64 bits, with a sign.
+MAX_UE_ID = 2**63 - 1
+# Design limit: the reports of this many video players fit in one request's body.
+MAX_PLAYERS = 10_000
 
 # 3GPP TS 23.003: a PLMN's mobile country and network codes, the slice/service type, and 24 bits in
 # hexadecimal for a slice differentiator or a tracking area code.

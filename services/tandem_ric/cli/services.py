@@ -35,7 +35,7 @@ PublicUrl = Annotated[
 Supervised = Annotated[bool, typer.Option("--supervised", hidden=True)]
 
 
-def _start(service: str, level: LogLevel, supervised: bool) -> threading.Semaphore:
+def start_service(service: str, level: LogLevel, supervised: bool) -> threading.Semaphore:
     """Set up the process, and return a semaphore that `tandem up` releases to let it proceed.
 
     `tandem up` holds our standard input: each line on it is one release, and its end means that
@@ -65,7 +65,7 @@ def _import_numba_without_blas() -> None:
     del sys.modules[blas]
 
 
-def _run(service: Coroutine[Any, Any, None]) -> None:
+def run_service(service: Coroutine[Any, Any, None]) -> None:
     import uvloop
 
     uvloop.run(service)
@@ -91,7 +91,7 @@ def rapp(
     state_name: Annotated[str | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the non-RT rApp, which learns each cell's signal."""
-    _start("rapp", log_level, supervised)
+    start_service("rapp", log_level, supervised)
     from contextlib import closing
 
     from tandem_ric.cli.choices import learner_named
@@ -105,7 +105,7 @@ def rapp(
     spec = LearnerSpec(signals, learner_named(signals), seed)
     endpoint = Endpoint(host, port, public_url)
     with closing(open_sdl(sdl, state_dir)) as store:
-        _run(run_rapp(endpoint, a1, store, spec, max_cells, state_name))
+        run_service(run_rapp(endpoint, a1, store, spec, max_cells, state_name))
 
 
 def xapp(
@@ -134,7 +134,7 @@ def xapp(
     supervised: Supervised = False,
 ) -> None:
     """Run the near-RT xApp, which serves A1 and E2."""
-    _start("xapp", log_level, supervised)
+    start_service("xapp", log_level, supervised)
     from contextlib import closing
 
     from tandem_ric.cli.choices import oracle_named, slicer_named
@@ -153,7 +153,7 @@ def xapp(
     endpoint = Endpoint(host, port, public_url)
     listen(host, e2_port).close()  # says why a port cannot be had, which gRPC does not
     with closing(open_sdl(sdl, state_dir)) as store:
-        _run(run_xapp(endpoint, e2_port, store, config, record, real))
+        run_service(run_xapp(endpoint, e2_port, store, config, record, real))
 
 
 def emulator(
@@ -182,7 +182,7 @@ def emulator(
     outcome_fd: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Run the UE emulator, an E2 node that replays a scenario."""
-    proceed = _start("emulator", log_level, supervised)
+    proceed = start_service("emulator", log_level, supervised)
     from tandem_ric.cli.choices import check_duration, parse_speed
     from tandem_ric.emulator.runner import RunConfig
     from tandem_ric.emulator.service import run_emulator
@@ -205,4 +205,4 @@ def emulator(
     inputs = digest(scenario_digest(spec), traces and traces_digest(logs.traces))
     metadata = world.metadata(logs) | {"digest": inputs}
     supervision = Supervision(proceed, outcome_fd) if supervised else Supervision()
-    _run(run_emulator(Endpoint(host, port), (e2, a1), world, config, metadata, supervision))
+    run_service(run_emulator(Endpoint(host, port), (e2, a1), world, config, metadata, supervision))

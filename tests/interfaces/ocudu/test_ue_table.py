@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tandem_ric.errors import InputError
+from tandem_ric.interfaces.csv_table import MAX_FILE_BYTES
 from tandem_ric.interfaces.ocudu.config_file import read_config
-from tandem_ric.interfaces.ocudu.ue_table import MAX_FILE_BYTES, UeEntry, read_ue_table
+from tandem_ric.interfaces.ocudu.ue_table import UeEntry, read_ue_table
 
 CONFIG = read_config([Path(__file__).parents[2] / "fixtures/ocudu/du.yml"])
 ENTRIES = (UeEntry(rnti=0x4601, slice="1-000001"), UeEntry(f1ap_id=0, slice="0"))

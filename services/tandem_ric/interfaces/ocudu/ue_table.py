@@ -5,28 +5,20 @@ rnti,pci,f1ap_id,slice
 ,,7,2
 """
 
-import csv
-import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from tandem_ric.core.topology import SliceId
 from tandem_ric.errors import InputError
+from tandem_ric.interfaces.csv_table import IN_EITHER_BASE, MAX_SHOWN, TableFormat
 from tandem_ric.interfaces.ocudu.config import MAX_PCI, MAX_RNTI, GnbConfig
-from tandem_ric.validation import describe
 
-# Design limit: several times a row for each UE that OCUDU holds.
-MAX_FILE_BYTES = 2**20
 # 3GPP TS 38.473, 9.3.1.4.
 _MAX_F1AP_ID = 2**32 - 1
-# Chosen to keep a message readable.
-_MAX_SHOWN = 40
-# Spreadsheets separate by one of these, according to their locale and the chosen format.
-_DELIMITERS = ",;\t"
 # The fields by their columns' names, in lower case and with words run together.
 _COLUMNS = {
     "rnti": "rnti", "crnti": "rnti", "pci": "pci", "f1apid": "f1ap_id", "gnbcuuef1apid": "f1ap_id",
@@ -39,25 +31,11 @@ def slice_code(slice_id: SliceId) -> str:
     return f"{slice_id.sst}-{slice_id.sd}" if slice_id.sd else str(slice_id.sst)
 
 
-def _integer(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    if re.fullmatch("0[xX][0-9a-fA-F]{1,16}", value):
-        return int(value, 16)
-    # A column with gaps may have been saved as floats. 17.000 could be thousands, so it is refused.
-    if decimal := re.fullmatch(r"([0-9]{1,20})(?:[.,]00?)?", value):
-        return int(decimal[1])
-    raise ValueError(f"must be decimal, or hex after 0x, not {value[:_MAX_SHOWN]!r}")
-
-
 def _code(value: object) -> str:
     if not (code := re.fullmatch("([0-9]{1,3})(?:-([0-9a-f]{6}))?", str(value).lower())):
-        shown = str(value)[:_MAX_SHOWN]
+        shown = str(value)[:MAX_SHOWN]
         raise ValueError(f"must be SST or SST-SD, such as 1 or 1-000001, not {shown!r}")
     return f"{int(code[1])}-{code[2]}" if code[2] not in (None, "ffffff") else str(int(code[1]))
-
-
-_IN_EITHER_BASE = BeforeValidator(_integer, json_schema_input_type=int | str)
 
 
 class UeEntry(BaseModel):
@@ -68,9 +46,9 @@ class UeEntry(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
-    rnti: Annotated[int, Field(ge=1, le=MAX_RNTI), _IN_EITHER_BASE] | None = None
-    pci: Annotated[int, Field(ge=0, le=MAX_PCI), _IN_EITHER_BASE] | None = None
-    f1ap_id: Annotated[int, Field(ge=0, le=_MAX_F1AP_ID), _IN_EITHER_BASE] | None = None
+    rnti: Annotated[int, Field(ge=1, le=MAX_RNTI), IN_EITHER_BASE] | None = None
+    pci: Annotated[int, Field(ge=0, le=MAX_PCI), IN_EITHER_BASE] | None = None
+    f1ap_id: Annotated[int, Field(ge=0, le=_MAX_F1AP_ID), IN_EITHER_BASE] | None = None
     slice: Annotated[str, BeforeValidator(_code)]
 
     @model_validator(mode="after")
@@ -78,6 +56,14 @@ class UeEntry(BaseModel):
         if self.rnti is None and self.f1ap_id is None:
             raise ValueError("needs rnti or f1ap_id")
         return self
+
+
+_FORMAT = TableFormat(
+    UeEntry,
+    _COLUMNS,
+    lambda fields: "slice" in fields and ("rnti" in fields or "f1ap_id" in fields),
+    needs="`slice`, and `rnti` or `f1ap_id`",
+)
 
 
 def check_entries(entries: Iterable[tuple[str, UeEntry]], config: GnbConfig) -> tuple[UeEntry, ...]:
@@ -116,50 +102,4 @@ def read_ue_table(path: Path, config: GnbConfig) -> tuple[UeEntry, ...]:
     Raises:
         InputError: With the file, the line and the cause.
     """
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-        if len(data) > MAX_FILE_BYTES:
-            raise InputError(f"over the limit of {MAX_FILE_BYTES // 2**20} MiB")
-        return check_entries(_entries(data.decode("utf-8-sig", "replace")), config)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (InputError, csv.Error) as error:
-        raise InputError(f"{path}: {error}") from None
-
-
-def _rows(text: str, delimiter: str, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """Yield the rows that are neither empty nor comments, with their line numbers."""
-    lines = io.StringIO(text, newline=None)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    for row in reader:
-        cells = [cell.strip() for cell in row]
-        if any(cells) and not cells[0].startswith("#"):
-            yield reader.line_num, cells
-
-
-def _header(text: str) -> tuple[str, int, list[str | None]]:
-    """Return the delimiter, the header's line number, and each column's field."""
-    for delimiter in _DELIMITERS:
-        for number, row in _rows(text, delimiter, strict=False):
-            fields = [_COLUMNS.get(re.sub("[ _-]", "", name.lower())) for name in row]
-            if "slice" in fields and ("rnti" in fields or "f1ap_id" in fields):
-                if repeated := [f for f in fields if f and fields.count(f) > 1]:
-                    raise InputError(f"line {number}: two columns give {repeated[0]}")
-                return delimiter, number, fields
-    raise InputError("needs a header with `slice`, and `rnti` or `f1ap_id`, as CSV in UTF-8")
-
-
-def _entries(text: str) -> Iterator[tuple[str, UeEntry]]:
-    delimiter, header_line, fields = _header(text)
-    for number, row in _rows(text, delimiter, strict=True):
-        if number <= header_line:
-            continue
-        if any(row[len(fields) :]):
-            raise InputError(f"line {number}: has more values than the header has columns")
-        values = {field: cell for field, cell in zip(fields, row, strict=False) if field and cell}
-        try:
-            if values:
-                yield f"line {number}", UeEntry.model_validate(values)
-        except ValidationError as error:
-            raise InputError(f"line {number}: {describe(error)}") from None
+    return _FORMAT.read(path, lambda entries: check_entries(entries, config))

@@ -10,10 +10,17 @@ from tandem_ric.core.control.summary import Summary, summarise
 from tandem_ric.core.messages import Indication, Scores
 from tandem_ric.core.signals.aggregation import RETAINED_ROUNDS
 from tandem_ric.errors import InputError
-from tandem_ric.interfaces.applications import DemandReport, ScoreReport, SignalView
+from tandem_ric.interfaces.applications import (
+    DemandReport,
+    PlayerBatch,
+    PlayerCaps,
+    ScoreReport,
+    SignalView,
+)
 from tandem_ric.interfaces.http.access import requester
 from tandem_ric.interfaces.logs import audit
 from tandem_ric.xapp.api.check import check_node
+from tandem_ric.xapp.api.players import cap_or_none, exchange
 from tandem_ric.xapp.api.relay import Relay
 from tandem_ric.xapp.state.replicas import ReplicaView
 from tandem_ric.xapp.state.reports import node_report
@@ -22,6 +29,7 @@ from tandem_ric.xapp.state.session import Session
 
 # A declared demand holds this long, so that an application can renew it once a round.
 _DEMAND_ROUNDS = 2
+_NOT_REPORTING = "the node is connected, but is not reporting"
 
 
 class _ServedElsewhereError(Exception):
@@ -60,7 +68,7 @@ def add_node_routes(app: FastAPI, ric: Ric, replicas: ReplicaView, relay: Relay)
     @router.get("/{node_id}")
     async def last_round(session: Connected) -> Response:
         if not session.is_fresh:
-            raise HTTPException(503, "the node is connected, but is not reporting")
+            raise HTTPException(503, _NOT_REPORTING)
         body = to_json(node_report(session, ric.enforcer), inf_nan_mode="null")
         return Response(body, media_type="application/json")
 
@@ -87,10 +95,20 @@ def add_node_routes(app: FastAPI, ric: Ric, replicas: ReplicaView, relay: Relay)
         session.context.on_signal_read()
         downlink, uplink = indication.levels[cell].tolist()
         node = session.node
-        round_number = indication.tick // node.round_ticks
         return SignalView(
-            round=round_number, downlink=downlink, uplink=uplink, levels=node.num_levels
+            round=indication.tick // node.round_ticks,
+            downlink=downlink,
+            uplink=uplink,
+            levels=node.num_levels,
+            max_kbps=cap_or_none(session.context.max_kbps(np.array([ue_id])).item()),
         )
+
+    @router.post("/{node_id}/players")
+    async def exchange_with_players(session: Connected, batch: PlayerBatch) -> PlayerCaps:
+        """Take video players' demand and scores, and return their caps."""
+        if not session.is_fresh:
+            raise HTTPException(503, _NOT_REPORTING)
+        return exchange(session.context, batch)
 
     @router.put("/{node_id}/ues/{ue_id}/demand", status_code=204)
     async def submit_demand(session: Connected, ue_id: int, report: DemandReport) -> None:

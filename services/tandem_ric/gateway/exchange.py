@@ -1,0 +1,128 @@
+"""The calls to the xApp, in which each node gets its players' reports and returns their caps."""
+
+import asyncio
+import logging
+import math
+import time
+from collections.abc import Mapping
+from itertools import batched
+from urllib.parse import quote
+
+from pydantic import BaseModel, TypeAdapter
+
+from tandem_ric.errors import UnreachableError
+from tandem_ric.gateway import metrics
+from tandem_ric.gateway.state.player import Player
+from tandem_ric.gateway.state.players import Players
+from tandem_ric.interfaces.applications import PlayerBatch, PlayerCaps, PlayerReport
+from tandem_ric.interfaces.http.async_client import AsyncClient
+
+log = logging.getLogger(__name__)
+
+# The time between calls is half of the shortest round, within these. Chosen: the longest is half
+# of a default round, which keeps a change of signal well within one segment.
+_PERIOD_S = (0.05, 0.5)
+# Chosen: far above the time of a call with the largest batch.
+_TIMEOUT_S = 1.5
+# A cap is lifted unless it is renewed within this time. Chosen: one call may time out.
+CAP_LIFETIME_S = 3.0
+# Requests are served after each this many players are scored. Chosen: under a millisecond's work.
+_SCORED_AT_ONCE = 16
+
+
+class _Node(BaseModel):
+    node_id: str
+
+
+_NODES, _CAPS = TypeAdapter(list[_Node]), TypeAdapter(PlayerCaps)
+
+
+class Exchange:
+    """Renews the players' caps. While the xApp fails, they lapse.
+
+    Attributes:
+        faults: Why the last call failed, by node id, or by None for the list of nodes.
+    """
+
+    def __init__(
+        self, client: AsyncClient, url: str, headers: Mapping[str, str], players: Players
+    ) -> None:
+        self._client, self._url, self._headers, self._players = client, url, headers, players
+        self._only_node_id: str | None = None
+        self.faults: dict[str | None, str] = {}
+
+    async def run(self) -> None:
+        while True:
+            self._players.forget_idle(began_s := time.monotonic())
+            faults: dict[str | None, str] = {}
+            is_unnamed = any(ue.node_id is None for ue in self._players.by_ue)
+            if is_unnamed and (self._only_node_id is None or self._only_node_id in self.faults):
+                try:
+                    self._only_node_id = await self._find_only_node()
+                except UnreachableError as error:
+                    self._only_node_id, faults[None] = None, str(error)
+            nodes = self._players.by_node(self._only_node_id)
+            calls = (self._renew(node_id, players, faults) for node_id, players in nodes.items())
+            results = [result for result in await asyncio.gather(*calls) if result]
+            metrics.UNKNOWN_PLAYERS.set(sum(num_unknown for _, num_unknown in results))
+            self._note(faults)
+            period_s = min([_PERIOD_S[1], *(round_s / 2 for round_s, _ in results)])
+            await asyncio.sleep(max(began_s + period_s - time.monotonic(), _PERIOD_S[0]))
+
+    def _note(self, faults: dict[str | None, str]) -> None:
+        metrics.XAPP_FAILURES.inc(len(faults))
+        for node_id, cause in faults.items():
+            if self.faults.get(node_id) != cause:
+                whose = f"players on node {node_id}" if node_id else "players"
+                log.warning("%s get no cap: %s", whose, cause)
+        self.faults = faults
+
+    async def _find_only_node(self) -> str:
+        nodes = await self._call("GET", "", None, _NODES)
+        if not nodes:
+            raise UnreachableError("the xApp has no node")
+        if len(nodes) > 1:
+            raise UnreachableError(
+                f"the xApp has {len(nodes)} nodes; name the UEs' own in --ue-subnet or in the table"
+            )
+        return nodes[0].node_id
+
+    async def _renew(
+        self, node_id: str, players: Mapping[int, Player], faults: dict[str | None, str]
+    ) -> tuple[float, int] | None:
+        """Return the length of the node's rounds and how many UEs it lacks, or note the fault."""
+        reports: list[PlayerReport] = []
+        for some in batched(players.items(), _SCORED_AT_ONCE, strict=False):
+            now_s = time.monotonic()
+            reports += [_report(ue_id, player, now_s) for ue_id, player in some]
+            await asyncio.sleep(0)
+        body = PlayerBatch(players=reports).model_dump_json().encode()
+        try:
+            answer = await self._call("POST", f"/{quote(node_id, safe='')}/players", body, _CAPS)
+        except UnreachableError as error:
+            faults[node_id] = str(error)
+            return None
+        caps = {cap.ue_id: cap.max_kbps for cap in answer.players}
+        until_s = time.monotonic() + CAP_LIFETIME_S
+        for ue_id, player in players.items():
+            max_kbps = caps.get(ue_id)
+            player.set_cap(math.inf if max_kbps is None else max_kbps, until_s)
+        return answer.round_s, len(players.keys() - caps.keys())
+
+    async def _call[Answer](
+        self, method: str, path: str, body: bytes | None, model: TypeAdapter[Answer]
+    ) -> Answer:
+        url = f"{self._url}/v1/nodes{path}"
+        response = await self._client.send(method, url, body, self._headers, timeout_s=_TIMEOUT_S)
+        try:
+            if response.is_success:
+                return model.validate_json(response.body)
+            raise UnreachableError(f"the xApp refused: {response.problem}")
+        except ValueError, AttributeError:
+            raise UnreachableError(f"{self._url} does not answer as an xApp does") from None
+
+
+def _report(ue_id: int, player: Player, now_s: float) -> PlayerReport:
+    # Rounded, so that the largest batch fits in a request.
+    wanted, offered, score = (None if x is None else round(x, 3) for x in player.report(now_s))
+    return PlayerReport(ue_id=ue_id, wanted_kbps=wanted, offered_kbps=offered, score=score)
