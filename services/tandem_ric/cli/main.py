@@ -9,6 +9,7 @@ import typer
 from tandem_ric.cli import (
     check,
     compare,
+    gateway,
     model,
     policy,
     reproduce,
@@ -32,7 +33,7 @@ app = typer.Typer(
 )
 for command in (up.up, simulate.simulate, compare.compare, train.train, check.check):
     app.command()(command)
-for service in (services.rapp, services.xapp, services.emulator):
+for service in (services.rapp, services.xapp, services.emulator, gateway.gateway):
     app.command()(service)
 for group in (policy, model, traces, state, reproduce):
     app.add_typer(group.app, name=group.__name__.rpartition(".")[2])
