@@ -9,6 +9,7 @@ import typer
 from tandem_ric.cli import (
     check,
     compare,
+    demo,
     gateway,
     model,
     policy,
@@ -31,7 +32,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (up.up, simulate.simulate, compare.compare, train.train, check.check):
+for command in (up.up, demo.demo, simulate.simulate, compare.compare, train.train, check.check):
     app.command()(command)
 for service in (services.rapp, services.xapp, services.emulator, gateway.gateway):
     app.command()(service)

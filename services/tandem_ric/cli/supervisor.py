@@ -72,6 +72,11 @@ class Supervisor:
         ):
             console.print(Text.assemble((f"  {name:<11}", "dim"), where), soft_wrap=True)
 
+    @property
+    def is_interrupted(self) -> bool:
+        """Whether Ctrl-C, or a signal to stop, has come."""
+        return self._interrupted.is_set()
+
     def pause(self) -> bool:
         """Wait a moment. Return False after Ctrl-C, and exit if a service has failed."""
         if self._interrupted.wait(POLL_S):
