@@ -7,6 +7,7 @@ from pathlib import Path
 from tandem_ric.cli.options import learner_name
 from tandem_ric.core.capabilities import ControlKind
 from tandem_ric.core.radio.oracle import Oracle, allocate
+from tandem_ric.core.radio.traffic.sessions import Source
 from tandem_ric.core.signals.registry import LEARNERS, MakeLearner
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.core.slicing.registry import SLICERS
@@ -38,11 +39,13 @@ def takes(scenario: Scenario, kind: ControlKind) -> bool:
 
 
 def signals_for(scenario: Scenario, slicer: str, given: str | None) -> str:
-    """Return the signal learner's name, which on a node that carries no signal must be "off"."""
-    if takes(scenario, ControlKind.SIGNAL):
+    """Return the signal learner's name, which must be "off" if no signal would be heard."""
+    has_players = any(kind.source is Source.PLAYER for kind in scenario.applications())
+    if has_players or takes(scenario, ControlKind.SIGNAL):
         return learner_name(slicer, given)
     if given not in (None, _NO_SIGNAL):
-        raise _no_effect(f"--signals {given}", scenario, "carries no signal to applications")
+        why = "carries no signal to applications, and has no players for a gateway to reach"
+        raise _no_effect(f"--signals {given}", scenario, why)
     return _NO_SIGNAL
 
 

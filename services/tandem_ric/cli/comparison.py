@@ -19,7 +19,7 @@ from rich.table import Table
 from rich.text import Text
 
 from tandem_ric.cli import choices
-from tandem_ric.cli.options import NO_RIC, learner_name, read_traces
+from tandem_ric.cli.options import DEFAULT_LEARNER, NO_RIC, learner_name, read_traces
 from tandem_ric.core.capabilities import ControlKind
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
@@ -40,7 +40,7 @@ Selection = Mapping[str, Sequence[str]]  # the names given to --signals, --slice
 
 _DEFAULT_SLICER, _DEFAULT_ORACLE = "duac", "built-in"
 _DEFAULT_SLICERS: Selection = {"slicer": ["duac", "even", "adaptive", "priority", NO_RIC]}
-_DEFAULT_LEARNERS: Selection = {"signals": ["olas", "ucb", "random", "off"]}
+_DEFAULT_LEARNERS: Selection = {"signals": [DEFAULT_LEARNER, "olas", "ucb", "random", "off"]}
 # Factors on the scenario's load. Chosen closest around 1, where the SLA capacity is expected.
 _SWEEP = (0.2, 0.4, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2, 1.4)
 _RESULTS = Path("results")

@@ -50,8 +50,8 @@ Signals = Annotated[
     typer.Option(
         metavar="NAME",
         envvar="TANDEM_SIGNALS",
-        help="olas, olas-no-gash, olas-paper, ucb, random, fixed, off, or module:object. "
-        "By default olas, or off with --slicer none, --node-profile ocudu or --gnb.",
+        help="conservative, olas, olas-no-gash, olas-paper, ucb, random, fixed, off, or "
+        "module:object. By default conservative, or off with --slicer none or --observe.",
     ),
 ]
 SlicerName = Annotated[
@@ -157,14 +157,15 @@ DEFAULT_XAPP_URL = "http://127.0.0.1:8081"
 LOOPBACK = "127.0.0.1"
 # The `--slicer` with which the node gets no controls, and schedules by itself.
 NO_RIC = "none"
+DEFAULT_LEARNER = "conservative"
 
 # Extra -> a module whose presence shows that it is installed.
 _EXTRAS = {"e2ap": "pycrate_asn1rt", "lab": "matplotlib", "train": "torch"}
 
 
 def learner_name(slicer: str, given: str | None = None) -> str:
-    """Return the signal learner's name: `given`, or else "off" with no RIC and "olas" with one."""
-    return given or ("off" if slicer == NO_RIC else "olas")
+    """Return the signal learner's name: `given`, or else "off" with no RIC and the default."""
+    return given or ("off" if slicer == NO_RIC else DEFAULT_LEARNER)
 
 
 def require_extra(name: str) -> None:

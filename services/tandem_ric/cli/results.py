@@ -61,8 +61,9 @@ def results_table(results: Mapping[str, Any]) -> Group:
             Text("\n").join(map(_sla, row["slas"])) or "none",
         )
     line = f"{results['rounds']} rounds, no scores"
-    if results["mean_utility"] is not None:
-        line = f"{results['rounds']} rounds, mean score {results['mean_utility']:.3f}"
+    # An emulator knows every UE's score, where its node may report only those of players.
+    if (score := results.get("mean_score", results["mean_utility"])) is not None:
+        line = f"{results['rounds']} rounds, mean score {score:.3f}"
     if results["dl_load"] is not None or results["ul_load"] is not None:
         line += (
             f", {'inferred ' * results['demand_inferred']}demand "

@@ -73,7 +73,7 @@ def run_service(service: Coroutine[Any, Any, None]) -> None:
 
 def rapp(
     a1: options.XappUrl = DEFAULT_XAPP_URL,
-    signals: options.Signals = "olas",
+    signals: options.Signals = options.DEFAULT_LEARNER,
     seed: options.Seed = 0,
     sdl: options.SdlUrl = None,
     state_dir: options.StateDir = DEFAULT_STATE_DIR,
@@ -101,7 +101,7 @@ def rapp(
     from tandem_ric.rapp.service import run_rapp
     from tandem_ric.rapp.state.learner import LearnerSpec
 
-    a1, signals = service_url(a1), signals or "olas"
+    a1, signals = service_url(a1), signals or options.DEFAULT_LEARNER
     spec = LearnerSpec(signals, learner_named(signals), seed)
     endpoint = Endpoint(host, port, public_url)
     with closing(open_sdl(sdl, state_dir)) as store:

@@ -64,8 +64,8 @@ def up(
             raise InputError(f"{name} is for the emulator, which --gnb replaces")
         xapp |= {"gnb": gnb, "gnb-config": gnb_config, "observe": observe}
         xapp |= {"ue-slices": ue_slices, "f1ap-log": f1ap_log}
-        # A gNB carries no signal, and applications that ask for theirs should get none unasked.
-        flags = {"rapp": {"signals": signals or "off", "seed": seed}, "xapp": xapp}
+        signals = signals or ("off" if observe else options.learner_name(slicer))
+        flags = {"rapp": {"signals": signals, "seed": seed}, "xapp": xapp}
         run_gnb(LaunchConfig(scenario, flags, *place), real, (ticks, duration), as_json)
         return
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
+import numpy as np
+
 from tandem_ric.core.arrays import Floats, Ints
 from tandem_ric.core.ratios import Ratios
 
@@ -31,6 +33,32 @@ class Scores:
 
 
 @dataclass(frozen=True, slots=True)
+class Players:
+    """What video players say of themselves, as in CMCD. Shapes are (N,), and rates downlink."""
+
+    ue_id: Ints
+    wanted_kbps: Floats  # the top bit rate
+    offered_kbps: Floats  # the bit rate that is being fetched
+    score: Floats  # NaN if there is none, or if it comes as `Scores`
+
+
+@dataclass(frozen=True, slots=True)
+class Caps:
+    """The highest bit rate that each of N UEs' players should fetch, as in CMSD. Shapes (N,)."""
+
+    ue_id: Ints
+    max_kbps: Floats
+
+    def of(self, ue_id: Ints, unlisted: float) -> Floats:
+        """Return the caps of any UEs, with `unlisted` for those that have none here."""
+        distinct, position = np.unique(ue_id, return_inverse=True)
+        _, listed, at = np.intersect1d(self.ue_id, distinct, return_indices=True)
+        max_kbps = np.full(len(distinct), unlisted)
+        max_kbps[at] = self.max_kbps[listed]
+        return max_kbps[position]
+
+
+@dataclass(frozen=True, slots=True)
 class Indication:
     """A node's report on one tick. A value that was not measured is NaN, or for a CQI `NO_CQI`."""
 
@@ -47,6 +75,8 @@ class Indication:
     scores: tuple[Scores, ...] = ()
     # (2, U). What a PRB carried for each UE, which holds in place of its CQI's rate once known.
     kbps_per_prb: Floats | None = None
+    # From a node that stands in for the gateway, once a round. It gets `Signal.caps` in return.
+    players: Players | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +111,7 @@ class Signal:
     round: int  # the first round that the xApp had not seen end when it sent this
     levels: Ints  # (C, 2)
     valid_rounds: int  # after these, the node goes back to no signal
+    caps: Caps | None = None  # only for a node that reports `Indication.players`
 
 
 class Cause(StrEnum):

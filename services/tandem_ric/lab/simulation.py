@@ -45,7 +45,7 @@ class Simulation:
         if self.agent and cells.tick % cells.node.round_ticks == 0:
             proposal = self.agent.propose()
             self.controller.aggregator.set_region(proposal.region)
-            context.signals.post(proposal.levels, valid_rounds=1)
+            context.signals.post(proposal.levels, valid_rounds=1, cap_rule=proposal.caps)
         if signal := context.next_signal():
             cells.post(signal)
             context.on_outcome(ControlOutcome(signal))

@@ -102,12 +102,13 @@ class World:
     def ground_truth(self) -> dict[str, Any]:
         """Return what the run has done so far that the node does not report, as JSON."""
         totals, sessions = self.cells.queues.totals, self.cells.applications.sessions
-        video = None
+        video, scored = None, self.cells.score_count.sum()
         if sessions and (playback := sessions.playback).watched_s:
             played_s = playback.watched_s - playback.stalled_s
             video = {
                 "watched_s": playback.watched_s,
                 "stalled_share": playback.stalled_s / playback.watched_s,
+                "starting_share": playback.starting_s / playback.watched_s,
                 "mean_kbps": playback.played_kbit / played_s if playback.played_kbit else None,
             }
         return {
@@ -117,6 +118,7 @@ class World:
                 }
                 for direction in Direction
             },
+            "mean_score": float(self.cells.score_sum.sum() / scored) if scored else None,
             "video": video,
             "mobility": self.workload.mobility.events._asdict(),
         }

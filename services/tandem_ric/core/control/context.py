@@ -1,7 +1,5 @@
 """All that is kept for one node: tick order, late scores, signals, and evidence of its controls."""
 
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -20,15 +18,19 @@ from tandem_ric.core.control.signal_state import SignalState
 from tandem_ric.core.messages import (
     NO_CQI,
     SIGNAL_LIFETIME_ROUNDS,
+    Caps,
     Cause,
     Control,
     ControlOutcome,
     Indication,
+    Players,
     RefusalError,
     Scores,
     Signal,
 )
-from tandem_ric.core.signals.rounds import RoundReport
+from tandem_ric.core.signals.aggregation import by_round
+from tandem_ric.core.signals.players import PlayerTable
+from tandem_ric.core.signals.rounds import CapRule, RoundReport
 from tandem_ric.core.sla.statements import Statement
 from tandem_ric.core.slicing.rules import Claims
 from tandem_ric.core.topology import MAX_UES
@@ -48,17 +50,6 @@ _UNKNOWN_VALUES: dict[MeasurementKind, tuple[str, Any]] = {
     MeasurementKind.DEMAND: ("demand", None),
     MeasurementKind.SCORES: ("scores", ()),
 }
-
-
-def _by_round(groups: Iterable[Scores]) -> tuple[Scores, ...]:
-    """Join groups of scores so that each round has one."""
-    parts: defaultdict[int, list[Scores]] = defaultdict(list)
-    for group in groups:
-        parts[group.round].append(group)
-    return tuple(
-        Scores(number, np.hstack([g.cell for g in some]), np.hstack([g.value for g in some]))
-        for number, some in parts.items()
-    )
 
 
 def _blanks(indication: Indication, kinds: frozenset[MeasurementKind]) -> dict[str, Any]:
@@ -83,6 +74,7 @@ class NodeContext:
     def __init__(self, controller: Controller) -> None:
         self.controller, self.node = controller, controller.node
         self.signals = SignalState(self.node)
+        self.players = PlayerTable(self.node)
         self.tick = -1
         capabilities = self.node.capabilities
         self._unmeasured = frozenset(MeasurementKind) - capabilities.measures
@@ -91,6 +83,8 @@ class NodeContext:
         self._control_evidence = ControlEvidence(self.node)
         self._signal_evidence = SignalEvidence(self.node)
         self._levels = self.signals.levels  # in force, where the node carries no signal
+        self._cap_rule: CapRule | None = None  # as the round began
+        self._reports_players = False
         self._read_in_round = -np.inf
         self._held_scores: dict[object, Scores] = {}
         self._num_held = 0
@@ -120,11 +114,13 @@ class NodeContext:
         changes = _blanks(indication, self._unmeasured) if self._unmeasured else {}
         if not self._takes_signals:
             changes["levels"] = self._levels = self.signals.levels if starts_round else self._levels
+        if starts_round:
+            self._cap_rule = self.signals.cap_rule
         if changes:
             indication = replace(indication, **changes)
         held = self._held_scores if ends_round else {}
         if held or len(indication.scores) > 1:
-            indication = replace(indication, scores=_by_round((*indication.scores, *held.values())))
+            indication = replace(indication, scores=by_round((*indication.scores, *held.values())))
         usage = self.controller.measure(indication)
         if held:
             self._held_scores, self._num_held = {}, 0
@@ -142,12 +138,29 @@ class NodeContext:
     def after_send(self) -> list[RoundReport]:
         """Do the work that must not delay the control, and return the new reports on rounds."""
         controller = self.controller
-        reports = controller.after_send()
-        assert controller.latest, "the controller has checked it"
-        self.signals.keep(reports)
+        assert controller.latest, "decide comes first"
         usage, _, control = controller.latest
+        reports = self._round_reports(usage)
+        self.signals.keep(reports)
         self._control_evidence.on_usage(usage, controller.objectives, control)
         self._signal_evidence.on_indication(usage.indication)
+        return reports
+
+    def _round_reports(self, usage: Usage) -> list[RoundReport]:
+        """Have the controller finish the tick, and add to its reports what players say."""
+        players, number = self.players, self.tick // self.node.round_ticks
+        players.observe(usage)
+        if usage.indication.players:
+            self._reports_players = True
+            self.on_signal_read()
+        is_last = self.node.ends_round(self.tick)
+        given = players.take_scores(number) if is_last and players.has_players else None
+        reports = [players.with_loads(r, usage) for r in self.controller.after_send(given)]
+        if is_last:
+            rule, no_rule = self._cap_rule, np.full(self.node.shape[1], np.nan)
+            reports[-1] = replace(reports[-1], intensity=rule.intensity if rule else no_rule)
+        if given and MeasurementKind.SCORES in self._unmeasured:
+            reports[-1] = replace(reports[-1], estimated_score=players.mean_score_of_all(given))
         return reports
 
     def on_checked(self, slice_index: int, why_not: str | None) -> None:
@@ -157,7 +170,13 @@ class NodeContext:
 
     def next_signal(self) -> Signal | None:
         """Return the signal to send now, if there is one."""
-        if not (signal := self.signals.take()) or not self._takes_signals:
+        if not (signal := self.signals.take()):
+            return None
+        if self._reports_players:
+            caps = self.caps()
+            is_capped = np.isfinite(caps.max_kbps)
+            signal = replace(signal, caps=Caps(caps.ue_id[is_capped], caps.max_kbps[is_capped]))
+        elif not self._takes_signals:
             return None
         self._signal_evidence.on_sent()
         return signal
@@ -170,36 +189,22 @@ class NodeContext:
             self._control_evidence.on_outcome(outcome.request, outcome, self.controller.objectives)
             self.controller.on_outcome(outcome)
 
+    def caps(self) -> Caps:
+        """Return the cap of each UE that the node reports, by the newest signal."""
+        controller, signals = self.controller, self.signals
+        has_slas = controller.objectives.any_sla
+        protected_kbps = controller.attainment.protected_kbps() if has_slas else None
+        return self.players.caps(signals.levels, signals.cap_rule, protected_kbps)
+
     def max_kbps(self, ue_id: Ints) -> Floats:
         """Return these UEs' caps on the downlink bit rate: inf for none, NaN for an unknown UE."""
-        assert self.controller.latest, "the node has reported"
-        usage = self.controller.latest.usage
-        level = usage.indication.levels[usage.links.members.cell, 0]
-        share = np.where(level > 0, 0.25 ** (level / (self.node.num_levels - 1)), np.inf)
-        caps = dict(
-            zip(
-                usage.indication.ue_id,
-                share * np.maximum(usage.ue_demand.wanted_kbps[0], 1),
-                strict=True,
-            )
-        )
-        return np.array([caps.get(ue, np.nan) for ue in ue_id])
+        return self.caps().of(ue_id, unlisted=np.nan)
 
     def exchange_with_players(
         self, ue_id: Ints, wanted_kbps: Floats, offered_kbps: Floats, score: Floats
     ) -> Floats:
-        """Take players' downlink rates and scores (NaN for none), and return their `max_kbps`."""
-        if not self.controller.latest:
-            return np.full(len(ue_id), np.nan)
-        usage, node = self.controller.latest.usage, self.node
-        cells = dict(zip(usage.indication.ue_id, usage.links.members.cell, strict=True))
-        number, until = self.tick // node.round_ticks, self.tick + 2 * node.round_ticks
-        for ue, wanted, offered, value in zip(ue_id, wanted_kbps, offered_kbps, score, strict=True):
-            if ue in cells:
-                self.controller.meter.declare(ue, np.array([[wanted, 0], [offered, 0]]), until)
-                if not np.isnan(value):
-                    scores = Scores(number, np.array([cells[ue]]), np.array([value]))
-                    self.buffer_scores((ue, number), scores)
+        """Take the fields of `Players` from a gateway, and return their `max_kbps`."""
+        self.players.report(Players(ue_id, wanted_kbps, offered_kbps, score))
         self.on_signal_read()
         return self.max_kbps(ue_id)
 

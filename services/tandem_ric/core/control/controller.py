@@ -13,7 +13,7 @@ from tandem_ric.core.arrays import Floats, Ints
 from tandem_ric.core.capabilities import ControlKind
 from tandem_ric.core.control.kpis import KpiAccumulator
 from tandem_ric.core.controls import local_control
-from tandem_ric.core.messages import Control, ControlOutcome, Indication
+from tandem_ric.core.messages import Control, ControlOutcome, Indication, Scores
 from tandem_ric.core.radio.oracle import Oracle, allocate, fault_in_shares
 from tandem_ric.core.signals.aggregation import RoundAggregator
 from tandem_ric.core.signals.rounds import RoundReport
@@ -200,11 +200,11 @@ class Controller:
         self.latest = Decision(usage, claims, control)
         return control
 
-    def after_send(self) -> list[RoundReport]:
+    def after_send(self, more_scores: Scores | None = None) -> list[RoundReport]:
         """Do what can wait for the control to be sent: the GASH step and the bookkeeping."""
         assert self.latest, "decide comes first"
         usage, claims, control = self.latest
-        reports = self.aggregator.observe(usage)
+        reports = self.aggregator.observe(usage, more_scores)
         if self.objectives.any_sla:
             self.attainment.headroom.add(usage)
         self.kpis.add(usage, claims, control, reports)

@@ -7,7 +7,7 @@ import numpy as np
 
 from tandem_ric.core.arrays import Ints
 from tandem_ric.core.messages import SIGNAL_LIFETIME_ROUNDS, Signal
-from tandem_ric.core.signals.rounds import RoundReport
+from tandem_ric.core.signals.rounds import CapRule, RoundReport
 from tandem_ric.core.topology import NodeInfo
 
 # Design limit on memory: an rApp that misses notifications can catch up on this many reports.
@@ -31,6 +31,7 @@ class SignalState:
         self.round = self.sequence = 0
         self.pinned: Ints | None = None
         self._posted = self._no_levels = np.zeros((1, 2), dtype=np.int64)
+        self._posted_rule: CapRule | None = None
         self._posted_until = 0
         self._reports: deque[RoundReport] = deque(maxlen=KEPT_REPORTS)
         self.is_due = False
@@ -50,8 +51,15 @@ class SignalState:
         posted = self._no_levels if self.expired else self._posted
         return np.broadcast_to(posted if self.pinned is None else self.pinned, self._shape).copy()
 
-    def post(self, levels: Ints, valid_rounds: int) -> None:
+    @property
+    def cap_rule(self) -> CapRule | None:
+        """The rApp's rule for players, while its signal is the one in force."""
+        return None if self.expired or self.is_pinned else self._posted_rule
+
+    def post(self, levels: Ints, valid_rounds: int, cap_rule: CapRule | None = None) -> None:
         """Take the rApp's signal."""
+        cells = self._shape[0]
+        self._posted_rule = cap_rule and CapRule._make(np.resize(x, cells) for x in cap_rule)
         self._posted, self._posted_until = levels, self.round + valid_rounds
         self.is_due |= not self.is_pinned
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from tandem_ric.core.control.context import NodeContext
 from tandem_ric.core.control.controller import Controller
-from tandem_ric.core.messages import ControlOutcome, Demand, Indication, Scores
+from tandem_ric.core.messages import ControlOutcome, Demand, Indication, Players, Scores
 from tandem_ric.core.radio.link import rate_table
 from tandem_ric.core.radio.oracle import Oracle, allocate
 from tandem_ric.core.ratios import Ratios, RrmPolicy
@@ -59,6 +59,7 @@ def indication(tick: int) -> Indication:
         levels=np.full((1, 2), round_number % NODE.num_levels),
         demand=Demand(wanted_kbps, wanted_kbps),
         scores=(scores,) if tick_in_round else (),
+        players=Players(np.arange(2), wanted_kbps[0, :2], served_kbps[0, :2], scores.value[:2]),
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from tandem_ric.core.arrays import Bools, Floats, Ints, kernel, ratio
 from tandem_ric.core.radio import qoe
+from tandem_ric.core.radio.ladder import TOP_KBPS
 from tandem_ric.core.radio.queues import Delivery
 from tandem_ric.core.radio.regrouping import Regrouping
 from tandem_ric.core.radio.sharing import Membership
@@ -148,6 +149,7 @@ class UeApplications:
         self._deferred_kbit = members.zeros.copy()
         self._round_kbit = np.zeros((5, *members.zeros.shape))  # the fields of `Experience`
         self._has_moved = np.zeros(len(members.cell), dtype=bool)
+        self._max_kbps = np.full(len(members.cell), np.inf)
         self._set_members(members)
         is_closed_loop = any(kind.source for kind in kinds)
         self.sessions = Sessions(self._source, tick_s) if is_closed_loop else None
@@ -159,22 +161,31 @@ class UeApplications:
         self._budget_ms = np.array([kind.delay_budget_ms for kind in kinds], float)[members.slice]
         self._defers = np.array([kind.defers for kind in kinds], bool)[members.slice]
         self._source = np.array([kind.source for kind in kinds])[members.slice]
-        self.apply_signal(self._strength)
+        self.apply_signal(self._strength, self._max_kbps)
 
     def regroup(self, change: Regrouping) -> None:
         """Follow UEs that arrive, leave or hand over. Each takes up its cell's signal at once."""
         self._deferred_kbit = change.carry(self._deferred_kbit)
         self._round_kbit = change.carry(self._round_kbit)
         self._has_moved = change.carry(self._has_moved) | change.has_moved
+        self._max_kbps = np.where(change.is_new, np.inf, change.carry(self._max_kbps))
         self._set_members(change.members)
         if self.sessions:
             self.sessions.regroup(change, self._source)
 
-    def apply_signal(self, strength: Floats) -> None:
-        """Set each UE's send ratio from the signal's strength, 0 to 1, shape (C, 2)."""
+    def apply_signal(self, strength: Floats, max_kbps: Floats | None = None) -> None:
+        """Set each UE's send ratio.
+
+        Args:
+            strength: The cells' signal, 0 to 1, shape (C, 2).
+            max_kbps: Caps, which only players follow, shape (U,).
+        """
         self._strength, self._pace = strength, self._members.ones.copy()
         for kind, ues in zip(self._kinds, self._ues, strict=True):
             self._pace[:, ues] = kind.pace(strength[self._members.cell[ues]].T)
+        self._max_kbps = np.inf * self._members.ones[0] if max_kbps is None else max_kbps
+        is_player = self._source == Source.PLAYER
+        np.minimum(self._pace[0], self._max_kbps / TOP_KBPS, out=self._pace[0], where=is_player)
 
     def offer(
         self, wanted_kbps: Floats, protected_kbps: Floats, session_ticks: Ints | None = None

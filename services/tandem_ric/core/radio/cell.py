@@ -5,24 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from tandem_ric.core.arrays import Floats, Ints
+from tandem_ric.core.arrays import Floats, Ints, ratio
 from tandem_ric.core.controls import check_values, local_control
 from tandem_ric.core.messages import (
+    Caps,
     Cause,
     Control,
     Demand,
     Indication,
+    Players,
     RefusalError,
     Scores,
     Signal,
 )
 from tandem_ric.core.radio.applications import Application, UeApplications
 from tandem_ric.core.radio.grants import grant
+from tandem_ric.core.radio.ladder import TOP_KBPS
 from tandem_ric.core.radio.oracle import Links, fault_in_shares, updated_average, with_newcomers
 from tandem_ric.core.radio.queues import Queues
 from tandem_ric.core.radio.regrouping import Regrouping
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.radio.traffic import tcp
+from tandem_ric.core.radio.traffic.sessions import Source
 from tandem_ric.core.topology import NodeInfo
 
 # A control that is not replaced governs this many ticks; then the node schedules by itself. Chosen:
@@ -31,7 +35,13 @@ CONTROL_LIFETIME_TICKS = 10
 
 
 class CellModel:
-    """All cells of one node, stepped together."""
+    """All cells of one node, stepped together.
+
+    Attributes:
+        round_score: The mean score of each cell's active UEs in the last round, whether or not the
+            node reports scores; NaN if none was active. Shape (C,).
+        score_sum, score_count: The sum of those over the run, and their number.
+    """
 
     def __init__(
         self,
@@ -53,7 +63,12 @@ class CellModel:
         self._average_kbps = self._members.zeros
         self._local = self._control = local_control(node, self.ue_id)
         self._no_levels = self._levels = self._next_levels = np.zeros_like(node.prbs.T, order="C")
+        self._next_caps: Caps | None = None
         self._signal_rounds_left = 0
+        self._has_players = any(kind.source is Source.PLAYER for kind in applications)
+        self._scores = np.zeros(0)  # of each UE, in the last round
+        self.round_score = np.full(node.shape[1], np.nan)
+        self.score_sum, self.score_count = np.zeros((2, node.shape[1]))
 
     @staticmethod
     def describe(node: NodeInfo) -> NodeInfo:
@@ -118,7 +133,7 @@ class CellModel:
 
     def post(self, signal: Signal) -> None:
         """Put `signal` in force when a round next starts, so that each round has one signal."""
-        self._next_levels = signal.levels
+        self._next_levels, self._next_caps = signal.levels, signal.caps
         self._signal_rounds_left = signal.valid_rounds
 
     def kbps_per_prb(self, cqi: Ints) -> Floats:
@@ -171,6 +186,7 @@ class CellModel:
             levels=self._levels,
             demand=Demand(wanted_kbps, offered_kbps),
             scores=(self._score(round_number),) if round_ends else (),
+            players=self._players() if round_ends and self._has_players else None,
         )
 
     def _grant(self, control: Control, offered_kbps: Floats, links: Links) -> tuple[Floats, Floats]:
@@ -179,11 +195,27 @@ class CellModel:
         return grant(control, self.node.prbs, waiting_kbps, links)
 
     def _start_round(self) -> None:
-        self._levels = self._next_levels if self._signal_rounds_left > 0 else self._no_levels
+        is_valid = self._signal_rounds_left > 0
+        self._levels = self._next_levels if is_valid else self._no_levels
         self._signal_rounds_left -= 1
-        self.applications.apply_signal(self._levels / (self.node.num_levels - 1))
+        caps = self._next_caps if is_valid else None
+        max_kbps = caps.of(self.ue_id, unlisted=np.inf) if caps else None
+        self.applications.apply_signal(self._levels / (self.node.num_levels - 1), max_kbps)
 
     def _score(self, round_number: int) -> Scores:
-        scores = self.applications.close_round()
-        given = ~np.isnan(scores)
-        return Scores(round_number, self._members.cell[given], scores[given])
+        self._scores = self.applications.close_round()
+        given = ~np.isnan(self._scores)
+        cell, value = self._members.cell[given], self._scores[given]
+        total, count = (np.bincount(cell, w, self.node.shape[1]) for w in (value, None))
+        self.round_score = ratio(total, count, empty=np.nan)
+        self.score_sum += np.nan_to_num(self.round_score)
+        self.score_count += count > 0
+        return Scores(round_number, cell, value)
+
+    def _players(self) -> Players:
+        """Return what a gateway would read from the players, but for scores, which go apart."""
+        assert self.applications.sessions, "players have sessions"
+        kbps = self.applications.sessions.bit_rates_kbps()
+        ues = np.flatnonzero(kbps > 0)
+        top_kbps, no_scores = np.full(len(ues), TOP_KBPS), np.full(len(ues), np.nan)
+        return Players(self.ue_id[ues], top_kbps, kbps[ues], no_scores)

@@ -9,7 +9,7 @@ import numpy as np
 from tandem_ric.core.arrays import Floats, Ints
 from tandem_ric.core.capabilities import Capabilities, ControlKind, MeasurementKind
 from tandem_ric.core.controls import check_values
-from tandem_ric.core.messages import Control, Indication, Signal
+from tandem_ric.core.messages import Control, Indication, Players, Signal
 from tandem_ric.core.radio.applications import Application
 from tandem_ric.core.radio.cell import CellModel
 from tandem_ric.core.radio.oracle import Links
@@ -72,7 +72,8 @@ class OcuduCellModel(CellModel):
         self._commanded = Ratios(*np.where(is_valid, asked, self._commanded))
 
     def post(self, signal: Signal) -> None:
-        """Ignore `signal`: a DU has no way to reach applications."""
+        """Give players their caps, as a gateway would. A DU has no way to reach applications."""
+        super().post(replace(signal, levels=self._no_levels))
 
     def step(self, wanted_kbps: Floats, cqi: Ints, session_ticks: Ints | None = None) -> Indication:
         self._history.append(self._commanded)
@@ -82,6 +83,11 @@ class OcuduCellModel(CellModel):
         delay_ms[Direction.UPLINK] = np.nan
         used_prbs = np.full(self.node.shape, np.nan)
         return replace(full, delay_ms=delay_ms, used_prbs=used_prbs, demand=None, scores=())
+
+    def _players(self) -> Players:
+        """Return their scores too, which a gateway works out and a DU does not know."""
+        players = super()._players()
+        return replace(players, score=self._scores[np.isin(self.ue_id, players.ue_id)])
 
     def _grant(self, control: Control, offered_kbps: Floats, links: Links) -> tuple[Floats, Floats]:
         """Serve the tick's two parts in turn, so that the second can clear what the first left."""

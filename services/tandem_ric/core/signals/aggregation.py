@@ -1,5 +1,6 @@
 """The xApp's side of signal learning: ties scores to the signal in force, and runs GASH."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -87,6 +88,17 @@ def _add_tick(
                     loads[i, c, k] += (now[i, c, k] - loads[i, c, k]) / ticks[c, k]
 
 
+def by_round(groups: Iterable[Scores]) -> tuple[Scores, ...]:
+    """Join groups of scores so that each round has one."""
+    parts: defaultdict[int, list[Scores]] = defaultdict(list)
+    for group in groups:
+        parts[group.round].append(group)
+    return tuple(
+        Scores(number, np.hstack([g.cell for g in some]), np.hstack([g.value for g in some]))
+        for number, some in parts.items()
+    )
+
+
 class RoundAggregator:
     """Aggregates ticks and UEs' scores into a `RoundReport` for each round.
 
@@ -119,13 +131,15 @@ class RoundAggregator:
         """Whether scores for this round can be tied to its signal."""
         return number in self._rounds
 
-    def observe(self, usage: Usage) -> list[RoundReport]:
+    def observe(self, usage: Usage, more_scores: Scores | None = None) -> list[RoundReport]:
         """Take a tick. Return reports for the rounds it ends and for those it brings scores for.
 
         A round ends with its last tick or, if that was lost, with the first of a later round.
         """
         indication, demand, links = usage.indication, usage.ue_demand, usage.links
         number, scores, reports = indication.tick // self._node.round_ticks, indication.scores, []
+        if more_scores:
+            scores = by_round((*scores, more_scores))
         if (overdue := self._open_round) and overdue.number != number:
             reports = self._advance([s for s in scores if s.round < number], usage, overdue)
             scores = tuple(s for s in scores if s.round >= number)

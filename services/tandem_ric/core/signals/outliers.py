@@ -68,6 +68,18 @@ def mean_scores(cell: Ints, value: Floats, cells: int) -> tuple[Floats, Ints]:
     return ratio(np.bincount(cell, value, cells), count, empty=np.nan), count
 
 
+def winsorised(cell: Ints, value: Floats) -> Floats:
+    """Return scores (N,) with each cell's lowest and highest moved to the next, if it has three.
+
+    One UE that lies then counts as some other UE would, whatever it says.
+    """
+    order, count = np.lexsort((value, cell)), np.bincount(cell)
+    last = np.cumsum(count)[count >= 3] - 1
+    first, value = last + 1 - count[count >= 3], value.copy()
+    value[order[first]], value[order[last]] = value[order[first + 1]], value[order[last - 1]]
+    return value
+
+
 @kernel
 def _screen(recent: Floats, ordered: Floats, count: Ints, score: Floats) -> Screening:
     is_inlier, needs_restart = np.zeros(len(score), np.bool_), np.zeros(len(score), np.bool_)

@@ -5,12 +5,14 @@ from collections.abc import Callable
 import numpy as np
 
 from tandem_ric.core.signals.baselines import Fixed, PaperOlas, Random, Ucb
+from tandem_ric.core.signals.conservative import Conservative
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.rounds import SignalLearner, SignalSpace
 
 MakeLearner = Callable[[SignalSpace, np.random.Generator], SignalLearner]
 
 LEARNERS: dict[str, MakeLearner] = {
+    "conservative": Conservative,
     "olas": lambda space, rng: Olas(space),
     "olas-no-gash": lambda space, rng: Olas(space, gash=False),
     "olas-paper": lambda space, rng: PaperOlas(space),

@@ -51,12 +51,20 @@ class Region:
     as_printed: bool = False
 
 
+class CapRule(NamedTuple):
+    """How the xApp is to cap each cell's video players, by `rules.player_strength`. Shapes (C,)."""
+
+    intensity: Floats  # the factor on the cell's price; 0 caps nobody
+    highest: Ints  # no cap is lower than this downlink level's
+
+
 @dataclass(frozen=True, slots=True)
 class Proposal:
     """A learner's choice for the next round, with the region that GASH may shrink meanwhile."""
 
     levels: Ints  # (C, K)
     region: Region | None = None
+    caps: CapRule | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,6 +86,14 @@ class RoundReport:
             A·û, shapes (C, K, Q, Q) and (C, K, Q). With them the rApp repeats the cuts on a
             region that has this report's score in it. Zero if nothing was cut.
         region: The region last proposed, as GASH left it at `latest_load`.
+        open_loop_load: The part of `latest_load` that is reported, and is of applications that do
+            not adapt to the network.
+        known_load: The downlink load that no signal affects, shape (C,): `load` where demand is
+            reported, and elsewhere that of players.
+        intensity: That of the `CapRule` in force, NaN if none was; shape (C,). Only the report
+            that ends a round has it.
+        estimated_score: For a node that gives no scores, the mean of its players' scores and of
+            estimates for its other UEs, shape (C,).
     """
 
     round: int
@@ -90,6 +106,10 @@ class RoundReport:
     cut_precision: Floats
     cut_moment: Floats
     region: Region | None = None
+    open_loop_load: Floats | None = None
+    known_load: Floats | None = None
+    intensity: Floats | None = None
+    estimated_score: Floats | None = None
 
     def with_assumptions(self) -> Self:
         """Return the report with the last known load, and no backlog, where those are unknown."""

@@ -3,19 +3,22 @@
 import base64
 import binascii
 import dataclasses
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 import safetensors.numpy
-from pydantic import Field
+from pydantic import Field, model_validator
 from safetensors import SafetensorError
 
 from tandem_ric.core.arrays import Arrays
-from tandem_ric.core.signals.rounds import Proposal, Region, RoundReport
+from tandem_ric.core.signals.rounds import CapRule, Proposal, Region, RoundReport
 from tandem_ric.core.topology import MAX_CELLS, MAX_LEVELS, NODE_ID_PATTERN
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces.a1.schema import A1Object
 from tandem_ric.interfaces.a1.status import PolicyStatus
+
+# Design limit: far above the factor at which every player of a busy cell has the lowest cap.
+_MAX_INTENSITY = 1000
 
 Level = Annotated[int, Field(ge=0, le=MAX_LEVELS - 1)]
 LevelPair = Annotated[list[Level], Field(min_length=2, max_length=2)]
@@ -25,6 +28,18 @@ class NodeScope(A1Object):
     """One E2 node, by the id in its E2 setup."""
 
     node_id: str = Field(pattern=NODE_ID_PATTERN)
+
+
+class PlayerCaps(A1Object):
+    """How the xApp is to cap video players. Each list has one entry for each cell."""
+
+    intensity: list[Annotated[float, Field(ge=0, le=_MAX_INTENSITY)]] = Field(max_length=MAX_CELLS)
+    """The factor on the price of the cell's PRBs: 0 caps nobody, and 1 is the built-in rule."""
+    highest_level: list[Level] = Field(max_length=MAX_CELLS)
+    """No cap is lower than that of this downlink level."""
+
+    def to_core(self) -> CapRule:
+        return CapRule(np.array(self.intensity, dtype=float), np.array(self.highest_level))
 
 
 class ControlSignal(A1Object):
@@ -37,6 +52,17 @@ class ControlSignal(A1Object):
     """How long it lasts unless sent again. Without it the signal is pinned until it is deleted."""
     region: str | None = None
     """The confidence region for GASH to shrink: safetensors in base64."""
+    player_caps: PlayerCaps | None = None
+    """Caps for each video player, beside the levels. It needs `validRounds`."""
+
+    @model_validator(mode="after")
+    def _caps_fit(self) -> Self:
+        if caps := self.player_caps:
+            if not self.valid_rounds:
+                raise ValueError("playerCaps needs validRounds")
+            if not len(caps.intensity) == len(caps.highest_level) == len(self.levels):
+                raise ValueError("playerCaps needs as many entries as levels has pairs")
+        return self
 
 
 class Round(A1Object):
@@ -83,7 +109,8 @@ def _unpack(text: str, what: str) -> Arrays:
 
 def _to_arrays(record: Any, *, exclude: tuple[str, ...] = ()) -> Arrays:
     names = (field.name for field in dataclasses.fields(record) if field.name not in exclude)
-    return {name: np.asarray(getattr(record, name)) for name in names}
+    values = {name: getattr(record, name) for name in names}
+    return {name: np.asarray(value) for name, value in values.items() if value is not None}
 
 
 def unpack_region(text: str) -> Region:
@@ -104,6 +131,9 @@ def signal_json(node_id: str, proposal: Proposal, valid_rounds: int) -> dict[str
         "levels": proposal.levels.tolist(),
         "validRounds": valid_rounds,
     }
+    if caps := proposal.caps:
+        intensity, highest = caps.intensity.tolist(), caps.highest.tolist()
+        policy["playerCaps"] = {"intensity": intensity, "highestLevel": highest}
     return policy | ({"region": _pack(_to_arrays(proposal.region))} if proposal.region else {})
 
 

@@ -20,11 +20,13 @@ from tandem_ric.core.capabilities import MeasurementKind
 from tandem_ric.core.controls import check_values
 from tandem_ric.core.messages import (
     NO_CQI,
+    Caps,
     Cause,
     Control,
     ControlOutcome,
     Demand,
     Indication,
+    Players,
     RefusalError,
     Scores,
     Signal,
@@ -177,7 +179,28 @@ def encode_indication(indication: Indication) -> pb.Indication:
             pb.Scores(round=s.round, cell=_ints(s.cell), value=_floats(s.value))
             for s in indication.scores
         ],
+        players=_encode_players(indication.players) if indication.players else None,
     )
+
+
+def _encode_players(players: Players) -> pb.Players:
+    return pb.Players(
+        ue_id=_ints(players.ue_id),
+        wanted_kbps=_floats(players.wanted_kbps),
+        offered_kbps=_floats(players.offered_kbps),
+        score=_floats(players.score),
+    )
+
+
+def _decode_players(message: pb.Players) -> tuple[Players, int]:
+    """Return the players whose values are in range, and how many others there were."""
+    shape = (len(message.ue_id) // 8,)
+    names = "wanted_kbps", "offered_kbps", "score"
+    values = np.array([_column(message, name, _FLOAT, shape) for name in names])
+    rates, score = values[:2], values[2]
+    valid = ((rates >= 0) & (rates <= MAX_VALUE)).all(axis=0) & ~(np.abs(score) > MAX_SCORE)
+    ue_id = _column(message, "ue_id", _INT, shape)
+    return Players(ue_id[valid], *values[:, valid]), int(np.count_nonzero(~valid))
 
 
 def decode_scores(message: pb.Scores, node: NodeInfo) -> tuple[Scores, int]:
@@ -238,8 +261,12 @@ def decode_indication(message: pb.Indication, node: NodeInfo) -> tuple[Indicatio
         valid, num_invalid = decode_scores(group, node)
         scores.append(valid)
         invalid += num_invalid
+    players = None
+    if message.HasField("players"):
+        players, num_invalid = _decode_players(message.players)
+        invalid += num_invalid
     radio = ue_count, ue_id, cqi, served_kbps, buffer_kbit, delay_ms, used_prbs
-    return Indication(message.tick, *radio, levels, demand, tuple(scores)), invalid
+    return Indication(message.tick, *radio, levels, demand, tuple(scores), None, players), invalid
 
 
 def _check_level(level: int, node: NodeInfo) -> None:
@@ -275,15 +302,27 @@ def decode_control(message: pb.Control, node: NodeInfo) -> Control:
 
 
 def encode_signal(signal: Signal) -> pb.Signal:
-    levels = _ints(signal.levels)
-    return pb.Signal(round=signal.round, levels=levels, valid_rounds=signal.valid_rounds)
+    levels, caps = _ints(signal.levels), signal.caps
+    listed = pb.Caps(ue_id=_ints(caps.ue_id), max_kbps=_floats(caps.max_kbps)) if caps else None
+    return pb.Signal(
+        round=signal.round, levels=levels, valid_rounds=signal.valid_rounds, caps=listed
+    )
 
 
 def decode_signal(message: pb.Signal, node: NodeInfo) -> Signal:
     levels = _column(message, "levels", _INT, (node.shape[1], 2))
     for level in (levels.min(), levels.max()):
         _check_level(int(level), node)
-    return Signal(message.round, levels, message.valid_rounds)
+    caps = _decode_caps(message.caps) if message.HasField("caps") else None
+    return Signal(message.round, levels, message.valid_rounds, caps)
+
+
+def _decode_caps(message: pb.Caps) -> Caps:
+    shape = (len(message.ue_id) // 8,)
+    max_kbps = _column(message, "max_kbps", _FLOAT, shape)
+    if not (max_kbps >= 0).all():
+        raise RefusalError(Cause.SEMANTIC_ERROR, "max_kbps must not be negative or NaN")
+    return Caps(_column(message, "ue_id", _INT, shape), max_kbps)
 
 
 def encode_outcome(request_id: int, applied: Control | Signal | None) -> pb.Outcome:

@@ -139,7 +139,7 @@ class SubscriptionResponse(_message.Message):
     def __init__(self, failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Indication(_message.Message):
-    __slots__ = ("tick", "ue_count", "ue_id", "cqi", "served_kbps", "buffer_kbit", "delay_ms", "used_prbs", "levels", "wanted_kbps", "offered_kbps", "scores")
+    __slots__ = ("tick", "ue_count", "ue_id", "cqi", "served_kbps", "buffer_kbit", "delay_ms", "used_prbs", "levels", "wanted_kbps", "offered_kbps", "scores", "players")
     TICK_FIELD_NUMBER: _ClassVar[int]
     UE_COUNT_FIELD_NUMBER: _ClassVar[int]
     UE_ID_FIELD_NUMBER: _ClassVar[int]
@@ -152,6 +152,7 @@ class Indication(_message.Message):
     WANTED_KBPS_FIELD_NUMBER: _ClassVar[int]
     OFFERED_KBPS_FIELD_NUMBER: _ClassVar[int]
     SCORES_FIELD_NUMBER: _ClassVar[int]
+    PLAYERS_FIELD_NUMBER: _ClassVar[int]
     tick: int
     ue_count: bytes
     ue_id: bytes
@@ -164,7 +165,20 @@ class Indication(_message.Message):
     wanted_kbps: bytes
     offered_kbps: bytes
     scores: _containers.RepeatedCompositeFieldContainer[Scores]
-    def __init__(self, tick: _Optional[int] = ..., ue_count: _Optional[bytes] = ..., ue_id: _Optional[bytes] = ..., cqi: _Optional[bytes] = ..., served_kbps: _Optional[bytes] = ..., buffer_kbit: _Optional[bytes] = ..., delay_ms: _Optional[bytes] = ..., used_prbs: _Optional[bytes] = ..., levels: _Optional[bytes] = ..., wanted_kbps: _Optional[bytes] = ..., offered_kbps: _Optional[bytes] = ..., scores: _Optional[_Iterable[_Union[Scores, _Mapping]]] = ...) -> None: ...
+    players: Players
+    def __init__(self, tick: _Optional[int] = ..., ue_count: _Optional[bytes] = ..., ue_id: _Optional[bytes] = ..., cqi: _Optional[bytes] = ..., served_kbps: _Optional[bytes] = ..., buffer_kbit: _Optional[bytes] = ..., delay_ms: _Optional[bytes] = ..., used_prbs: _Optional[bytes] = ..., levels: _Optional[bytes] = ..., wanted_kbps: _Optional[bytes] = ..., offered_kbps: _Optional[bytes] = ..., scores: _Optional[_Iterable[_Union[Scores, _Mapping]]] = ..., players: _Optional[_Union[Players, _Mapping]] = ...) -> None: ...
+
+class Players(_message.Message):
+    __slots__ = ("ue_id", "wanted_kbps", "offered_kbps", "score")
+    UE_ID_FIELD_NUMBER: _ClassVar[int]
+    WANTED_KBPS_FIELD_NUMBER: _ClassVar[int]
+    OFFERED_KBPS_FIELD_NUMBER: _ClassVar[int]
+    SCORE_FIELD_NUMBER: _ClassVar[int]
+    ue_id: bytes
+    wanted_kbps: bytes
+    offered_kbps: bytes
+    score: bytes
+    def __init__(self, ue_id: _Optional[bytes] = ..., wanted_kbps: _Optional[bytes] = ..., offered_kbps: _Optional[bytes] = ..., score: _Optional[bytes] = ...) -> None: ...
 
 class Scores(_message.Message):
     __slots__ = ("round", "cell", "value")
@@ -209,14 +223,24 @@ class NoControl(_message.Message):
     def __init__(self, tick: _Optional[int] = ...) -> None: ...
 
 class Signal(_message.Message):
-    __slots__ = ("round", "levels", "valid_rounds")
+    __slots__ = ("round", "levels", "valid_rounds", "caps")
     ROUND_FIELD_NUMBER: _ClassVar[int]
     LEVELS_FIELD_NUMBER: _ClassVar[int]
     VALID_ROUNDS_FIELD_NUMBER: _ClassVar[int]
+    CAPS_FIELD_NUMBER: _ClassVar[int]
     round: int
     levels: bytes
     valid_rounds: int
-    def __init__(self, round: _Optional[int] = ..., levels: _Optional[bytes] = ..., valid_rounds: _Optional[int] = ...) -> None: ...
+    caps: Caps
+    def __init__(self, round: _Optional[int] = ..., levels: _Optional[bytes] = ..., valid_rounds: _Optional[int] = ..., caps: _Optional[_Union[Caps, _Mapping]] = ...) -> None: ...
+
+class Caps(_message.Message):
+    __slots__ = ("ue_id", "max_kbps")
+    UE_ID_FIELD_NUMBER: _ClassVar[int]
+    MAX_KBPS_FIELD_NUMBER: _ClassVar[int]
+    ue_id: bytes
+    max_kbps: bytes
+    def __init__(self, ue_id: _Optional[bytes] = ..., max_kbps: _Optional[bytes] = ...) -> None: ...
 
 class Outcome(_message.Message):
     __slots__ = ("request_id", "quota_prbs", "scheduler", "levels", "failure", "dedicated_prbs", "max_prbs", "max_slice_kbps", "max_ue_kbps")

@@ -70,7 +70,9 @@ def _opening(findings: Findings, settings: Mapping[str, Any]) -> Iterator[str]:
     traffic = "synthetic traffic" if source == "synthetic" else f"traffic from {source}"
     loads = findings.tables.runs.head(len(seeds)).select("dl_load", "ul_load").mean().row(0)
     node = findings.capabilities
-    signals = "signals learned from nothing" if ControlKind.SIGNAL in node.controls else "no signal"
+    signals = "signals learned from nothing"
+    if ControlKind.SIGNAL not in node.controls:
+        signals = "no signal but to video players"
     demand = (
         f"Applications wanted {loads[0]:.0%} of the downlink's PRBs and {loads[1]:.0%} of the "
         "uplink's."
@@ -93,8 +95,7 @@ def _opening(findings: Findings, settings: Mapping[str, Any]) -> Iterator[str]:
 def _utility(findings: Findings, figures: Figures) -> Iterator[str]:
     yield _text("h2", "Utility")
     if MeasurementKind.SCORES not in findings.capabilities.measures:
-        yield _text("p", "Unknown: the node reports no scores.")
-        return
+        yield _text("p", "These are the emulated UEs' own scores, which the node does not report.")
     if not findings.has_scores:
         yield _text("p", "No UE scored above the lowest mark, as is usual with backlogged slices.")
         return

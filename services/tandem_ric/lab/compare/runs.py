@@ -9,6 +9,7 @@ import numpy as np
 
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.control.controller import Controller
+from tandem_ric.core.radio.cell import CellModel
 from tandem_ric.core.topology import MAX_CELLS, MAX_UES
 from tandem_ric.errors import InputError
 from tandem_ric.lab.experiment import Candidate, Experiment
@@ -72,6 +73,7 @@ class Measurements(NamedTuple):
 
     Attributes:
         controller: As the run left it, with totals for every cell.
+        cells: The same. They know every UE's score, even where the node reports none.
         rounds: The numbers of the T rounds that were sampled.
         score: Shape (T, N).
         served_kbps, delay_ms: Shape (T, 2, N, S).
@@ -79,6 +81,7 @@ class Measurements(NamedTuple):
     """
 
     controller: Controller
+    cells: CellModel
     rounds: list[int]
     score: Floats
     served_kbps: Floats
@@ -97,12 +100,14 @@ def run_candidate(
     def sample_round(simulation: Simulation) -> None:
         kpis, report = simulation.controller.kpis, simulation.controller.kpis.report
         if report and kpis.ticks % scenario.round_ticks == 0 and report.round % stride == 0:
-            recent = kpis.recent
+            recent, score = kpis.recent, simulation.world.cells.round_score
             rounds.append(report.round)
-            parts = report.score[:own], recent.served_kbps[:, :own], recent.delay_ms[:, :own]
+            parts = score[:own], recent.served_kbps[:, :own], recent.delay_ms[:, :own]
             samples.append([part.copy() for part in parts])  # a view would keep every cell alive
 
     simulation = comparison.experiment().run(candidate, sample_round, *observers)
     score, served_kbps, delay_ms = map(np.array, zip(*samples, strict=True))
     scaled = scaling(scenario, simulation.world.workload.scales, slice(own))
-    return Measurements(simulation.controller, rounds, score, served_kbps, delay_ms, scaled)
+    return Measurements(
+        simulation.controller, simulation.world.cells, rounds, score, served_kbps, delay_ms, scaled
+    )

@@ -68,8 +68,8 @@ class _Tabulation:
         accumulator = self._controller.kpis
         cells = _long(
             self._cells,
-            score_sum=accumulator.score_sum,
-            scores=accumulator.score_count,
+            score_sum=self._measurements.cells.score_sum,
+            scores=self._measurements.cells.score_count,
             dl_load=accumulator.mean_load[:, Direction.DOWNLINK],
             ul_load=accumulator.mean_load[:, Direction.UPLINK],
             guard_share=accumulator.guarded_ticks / accumulator.ticks,

@@ -91,7 +91,11 @@ def learner_routes(store: LearnerStore) -> APIRouter:
 
     @router.get(one_cell)
     async def show(found: Found) -> Any:
-        """`beliefs` has each level's expected gain over no signal, at the present load."""
+        """`gain` is the measured gain in mean score over no signal, with its 90% interval.
+
+        It is null until it is known. `node_gain` is its mean over the node's cells. With OLAS,
+        `beliefs` has each level's expected gain at the present load.
+        """
         return found.view()
 
     @router.post(one_cell + "/pause")

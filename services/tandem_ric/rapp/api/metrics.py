@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from prometheus_client import Counter
 
+from tandem_ric.core.signals.switchback import Interval
 from tandem_ric.core.topology import Direction, NodeInfo
 from tandem_ric.interfaces.http.exposition import Family, label_sets
+from tandem_ric.rapp.state.gain import cell_gains
 from tandem_ric.rapp.state.learner import NodeLearner
 
 POSTS = Counter("tandem_rapp_signals_posted", "Signal policies that the xApp accepted.")
@@ -22,6 +24,10 @@ def _belief_in_choice(learner: NodeLearner, field: str) -> NDArray[Any]:
     if not (beliefs := learner.agent.learner.beliefs()):
         return np.full(levels.shape, np.nan)
     return np.take_along_axis(getattr(beliefs, field), levels[..., None], axis=2)[..., 0]
+
+
+def _cell_gains(learner: NodeLearner) -> Interval:
+    return cell_gains(learner.agent.learner, len(learner.rounds))
 
 
 _FAMILIES: dict[Family, Callable[[NodeLearner], NDArray[Any]]] = {
@@ -43,6 +49,13 @@ _FAMILIES: dict[Family, Callable[[NodeLearner], NDArray[Any]]] = {
     Family("tandem_learner_gain_deviation", "The standard deviation of that gain."): (
         lambda learner: _belief_in_choice(learner, "deviation")
     ),
+    Family("tandem_signal_gain", "The cell's mean score less that with no signal, by trials."): (
+        lambda learner: _cell_gains(learner).mean
+    ),
+    Family("tandem_signal_gain_low", "The lower end of that gain's 90% interval."): (
+        lambda learner: _cell_gains(learner).low
+    ),
+    Family("tandem_signal_gain_high", "Its upper end."): lambda learner: _cell_gains(learner).high,
 }
 
 

@@ -3,6 +3,7 @@
 import { FULFILMENTS, WAYS, attainedPercent, guardReason, loadOf } from "./cell.js";
 import { measure, promise, terms, threshold } from "./cell.js";
 import { $, element, orElse, rebuild, seriesColour, styled, swatch } from "./dom.js";
+import { gainTile } from "./gain.js";
 import { count, exactPercent, fixed, percent } from "./numbers.js";
 
 const BEST_SCORE = 5;
@@ -20,6 +21,10 @@ function signalNote(cell, learner) {
   if (cell.signal === "expired") return ["the rApp's signal has expired", "warn"];
   if (!learner) return ["no learner yet"];
   if (learner.mode !== "learning") return [`${learner.mode} by an operator`, "warn"];
+  if (learner.trials && learner.trials.intensity !== learner.trials.incumbent) {
+    const { intensity } = learner.trials;
+    return [intensity ? `a trial of ${intensity} times the rule` : "a trial with no signal"];
+  }
   return [`${learner.learner}, after ${count(learner.rounds, "round")}`];
 }
 
@@ -47,12 +52,18 @@ function guardTile(cell) {
   return ["Active", reason, "warn"];
 }
 
+function signalValue({ levels, players }, way) {
+  if (way || levels[way] || !players.playing) return `Level ${levels[way]}`;
+  return `${players.capped} of ${count(players.playing, "player")} capped`;
+}
+
 export function showTiles(history, learner, way) {
   const cell = history.at(-1);
   const tiles = {
     "Users' score": [fixed(cell.score, 2, [BEST_SCORE]), scoreNote(history)],
     Load: [percent(loadOf(cell, way), 0), `of ${cell.prbs[way]} ${WAYS[way]} PRBs`],
-    Signal: [`Level ${cell.levels[way]}`, ...signalNote(cell, learner)],
+    Signal: [signalValue(cell, way), ...signalNote(cell, learner)],
+    "Is it helping?": gainTile(cell, learner),
     "SLAs on target": slaTile(cell),
     Guard: guardTile(cell),
     "Loop latency": [

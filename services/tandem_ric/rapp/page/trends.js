@@ -31,11 +31,16 @@ export function showTrends(history, way) {
   if (wanted.values.some((value) => value !== null)) load.show(loads);
   else load.say("The load is unknown.");
 
-  levels.show({
-    x,
-    y: { label: "level", range: [-0.2, cell.signal_levels - 0.8], steps: WHOLE_STEPS },
-    series: [line(`${WAYS[way]} level in force`, (report) => report.levels[way], "steps")],
-  });
+  const level = line(`${WAYS[way]} level in force`, (report) => report.levels[way], "steps");
+  if (way || level.values.some(Boolean) || !recent.some((report) => report.players.playing)) {
+    const y = { label: "level", range: [-0.2, cell.signal_levels - 0.8], steps: WHOLE_STEPS };
+    levels.show({ x, y, series: [level] });
+  } else {
+    const playing = line("playing", (report) => report.players.playing, "steps");
+    const capped = line("capped", (report) => report.players.capped, "steps");
+    const y = { label: "players", range: [0, ceiling(4, playing.values)], steps: WHOLE_STEPS };
+    levels.show({ x, y, series: [playing, { ...capped, tint: "series-2" }] });
+  }
 
   const quotas = recent.map((report) => measure(report, "quota", way));
   const sum = (prbs) => (prbs.includes(null) ? null : prbs.reduce((a, b) => a + b));

@@ -16,6 +16,7 @@ from tandem_ric.core.signals.rounds import Proposal, SignalLearner, signal_space
 from tandem_ric.core.topology import Direction, NodeInfo
 from tandem_ric.interfaces.a1.signals import SignalStatus, parse_round
 from tandem_ric.interfaces.sdl.records import Record, UnreadableError, pack_rows, unpack_row
+from tandem_ric.rapp.state.gain import cell_gains, interval_json, node_gain, trial_views
 from tandem_ric.rapp.state.overrides import Overrides
 
 log = logging.getLogger(__name__)
@@ -161,6 +162,8 @@ class NodeLearner:
     def views(self, indices: range) -> list[dict[str, Any]]:
         """Describe cells. Pairs are [downlink, uplink]."""
         beliefs, levels = self.agent.learner.beliefs(), self.proposal().levels
+        gains = cell_gains(self.agent.learner, len(levels))
+        of_node = interval_json(node_gain(self.agent.learner))
         return [
             {
                 "node_id": self.node.node_id,
@@ -174,6 +177,9 @@ class NodeLearner:
                 "rounds": int(self.rounds[index]),
                 "last_score": number_or_none(self.score[index]),
                 "unreadable_state": self.unreadable.get(index),
+                "gain": interval_json(gains, index),
+                "node_gain": of_node,
+                "trials": trials,
                 "beliefs": beliefs
                 and {
                     way.name.lower(): {
@@ -183,5 +189,5 @@ class NodeLearner:
                     for way in Direction
                 },
             }
-            for index in indices
+            for index, trials in zip(indices, trial_views(self.agent.learner, indices), strict=True)
         ]

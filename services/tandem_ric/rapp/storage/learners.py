@@ -5,6 +5,7 @@ import logging
 import time
 from contextlib import suppress
 
+from tandem_ric.core.signals.conservative import share_evidence
 from tandem_ric.core.topology import NodeInfo
 from tandem_ric.interfaces.sdl import Namespace, Sdl, SdlError
 from tandem_ric.interfaces.sdl.health import SdlHealth, lock_with_timeout
@@ -17,6 +18,7 @@ from tandem_ric.rapp.storage.overrides_copy import OverridesCopy
 log = logging.getLogger(__name__)
 
 SYNC_S = 0.2  # a lease outlasts seven passes
+_SHARE_S = 60.0  # chosen: evidence grows by a cycle of trials, which takes many minutes
 
 
 class LearnerStore:
@@ -27,7 +29,7 @@ class LearnerStore:
         self.health = SdlHealth()
         self._lock = asyncio.Lock()
         self._overrides = OverridesCopy(sdl)
-        self._had_roster_at_s = time.monotonic()
+        self._had_roster_at_s = self._share_at_s = time.monotonic()
 
     async def sync(self) -> None:
         """Make one pass of the lease table."""
@@ -89,6 +91,9 @@ class LearnerStore:
             won = table.on_written(transaction, written)
         for listed in won:
             table.acquire(listed, *await self._load(listed.node), time.monotonic())
+        if won or time.monotonic() >= self._share_at_s:
+            self._share_at_s = time.monotonic() + _SHARE_S
+            share_evidence(leased.learner.agent.learner for leased in table.leased.values())
 
     async def _load(self, node: NodeInfo) -> tuple[NodeLearner, Stored]:
         learner = NodeLearner(node, self._spec, self.table.state_names.get(node.node_id))

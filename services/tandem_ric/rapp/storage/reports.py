@@ -41,6 +41,7 @@ def cell_view(report: Report, cell: int) -> Report:
     del view["cells"]
     return view | {
         "cell": cell,
+        "players": {name: values[index] for name, values in report.get("players", {}).items()},
         "measurements": {
             name: measure | {"values": _at(measure["values"], index)}
             for name, measure in report["measurements"].items()

@@ -64,6 +64,7 @@ def node_report(session: Session, enforcer: Enforcer) -> dict[str, Any]:
         slice_columns(accumulator.recent),
     )
     ratios = session.controller.latest and session.controller.latest.control.ratios
+    players = session.context.players.counts(session.context.caps())
     return {
         **node.identity(),
         "tick": session.context.tick,
@@ -77,6 +78,7 @@ def node_report(session: Session, enforcer: Enforcer) -> dict[str, Any]:
         "load": report.load.tolist() if report else None,
         "levels": report.levels.tolist() if report else None,
         "score": report.score.tolist() if report else None,
+        "players": {name: values.tolist() for name, values in players._asdict().items()},
         "guard": guards[accumulator.guard.T].tolist(),
         "schedulers": None if chosen is None else schedulers[chosen.transpose(1, 2, 0)].tolist(),
         "ratios": ratios and {"min": ratios.minimum.tolist(), "max": ratios.maximum.tolist()},

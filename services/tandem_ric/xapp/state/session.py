@@ -71,7 +71,8 @@ class Session:
     def post(self, signal: ControlSignal | None) -> None:
         """Take the rApp's signal, or with None withdraw it."""
         if signal and signal.valid_rounds:
-            self.signals.post(np.array(signal.levels), signal.valid_rounds)
+            caps = signal.player_caps.to_core() if signal.player_caps else None
+            self.signals.post(np.array(signal.levels), signal.valid_rounds, caps)
         else:
             self.signals.withdraw()
         self.on_signal()

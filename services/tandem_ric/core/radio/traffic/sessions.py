@@ -52,6 +52,7 @@ class Playback:
     watched_s: float
     stalled_s: float
     played_kbit: float
+    starting_s: float  # the part of `stalled_s` that was before a first frame
 
 
 class _State(NamedTuple):
@@ -132,6 +133,7 @@ def _receive(
             playback[0] += tick_s
             playback[1] += stalled_s
             playback[2] += (tick_s - stalled_s) * bit_rate_kbps(players[ue])
+            playback[3] += stalled_s * (players[ue].played_s == 0)
         elif kind == Source.CALL.value and ticks_left[ue] > 0:
             for d in range(2):
                 at = d, ue
@@ -153,6 +155,16 @@ def _scores_and_speeds(
     return values
 
 
+@kernel
+def _bit_rates_kbps(source: Ints, ticks_left: Ints, players: Records) -> Floats:
+    """Return the bit rate that each UE's player last asked for, or NaN if it has no session."""
+    kbps = np.full(len(source), np.nan)
+    for ue, kind in enumerate(source):
+        if kind == Source.PLAYER.value and ticks_left[ue] > 0:
+            kbps[ue] = players[ue].requested_kbps
+    return kbps
+
+
 class Sessions:
     """The sessions of U UEs, each of which has a `Source`.
 
@@ -164,7 +176,7 @@ class Sessions:
         dtypes = int, float, PLAYER, DOWNLOAD
         per_ue = (np.zeros(len(source), dtype) for dtype in dtypes)
         self._state = _State._make((*per_ue, np.zeros((2, len(source)), SENDER)))
-        self._playback = np.zeros(3)
+        self._playback = np.zeros(4)
 
     @property
     def playback(self) -> Playback:
@@ -191,6 +203,10 @@ class Sessions:
         """Take the TCP payload that each UE received (U,), and what became of all traffic."""
         inputs = self._source, received_kbit, *delivery, self._playback, self._tick_s
         _receive(*inputs, *self._state)
+
+    def bit_rates_kbps(self) -> Floats:
+        """Return the bit rate that each player last asked for, shape (U,); NaN for other UEs."""
+        return _bit_rates_kbps(self._source, self._state.ticks_left, self._state.players)
 
     def scores(self) -> Floats:
         """Return the present score of each player and download, shape (U,); NaN for other UEs."""

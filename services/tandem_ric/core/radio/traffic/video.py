@@ -24,6 +24,7 @@ _ROUNDING_S = 1e-9
 PLAYER = np.dtype(
     [
         ("estimate_kbps", float),
+        ("requested_kbps", float),  # the bit rate of the newest segment
         ("fetching_s", float),  # the time that the present segment has taken
         ("played_s", float),  # media time
         ("fetched", int),  # the number of whole segments received
@@ -54,6 +55,7 @@ def request(player: Record, left_s: float, max_kbps: float) -> float:
     while rung + 1 < len(RUNG_KBPS) and RUNG_KBPS[rung + 1] <= allowed_kbps:
         rung += 1
     player.rung[player.fetched % _KEPT], player.fetching_s = rung, 0.0
+    player.requested_kbps = RUNG_KBPS[rung]
     return RUNG_KBPS[rung] * SEGMENT_S
 
 
