@@ -1,9 +1,9 @@
-"""Compare OLAS with MABWiser and Vowpal Wabbit, and measure what it costs.
+"""Compare the signal learners with no RIC, simple rules, MABWiser and Vowpal Wabbit.
 
-    python benchmarks/signals.py --traces raca-5g.zip [--quick] [--only loop]
+    python benchmarks/signals.py --traces raca-5g.zip [--quick] [--only players]
 
 It needs the `bench` extra. Each finished run is kept under --out, so the benchmark resumes where
-it stopped; delete that folder to measure again. docs/signals.md explains the tables.
+it stopped; delete that folder to measure again. docs/results.md explains the tables.
 """
 
 import argparse
@@ -18,17 +18,20 @@ from threadpoolctl import threadpool_limits
 
 from signal_learners.closed_loop import LoopSetup
 from signal_learners.closed_loop_tables import ClosedLoopBenchmark
-from signal_learners.scenario_one import ScenarioOneBenchmark
+from signal_learners.mix_tables import MixBenchmark
+from signal_learners.scenario_one import FINAL_SEED, ScenarioOneBenchmark
 from tandem_ric.cli.options import read_traces
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.rounds import SignalSpace
+from tandem_ric.core.signals.switchback import Design
 from tandem_ric.lab.experiment import Candidate, Experiment
 from tandem_ric.lab.output import markdown_table
 from tandem_ric.lab.results import versioned_folder
 from tandem_ric.lab.signals.paper import ScenarioOne, run_bandit
+from tandem_ric.scenario.node_profiles import NODE_PROFILES
 from tandem_ric.traces import Trace
 
-PARTS = ("scenario-one", "loop", "costs")
+PARTS = ("players", "estimate", "scenario-one", "loop", "costs")
 
 
 def clock(owner: object, method: str) -> list[float]:
@@ -99,6 +102,7 @@ def main() -> None:
     parser.add_argument("--traces", type=Path, help="default: synthetic")
     parser.add_argument("--out", type=Path, default=Path("results/benchmarks/signals"))
     parser.add_argument("--only", choices=PARTS, action="append", help="may be repeated")
+    parser.add_argument("--node-profile", choices=NODE_PROFILES, action="append")
     parser.add_argument("--quick", action="store_true", help="few seeds and short runs")
     options = parser.parse_args()
     threadpool_limits(1)  # idle BLAS threads spin, and would count as processor time
@@ -107,6 +111,19 @@ def main() -> None:
     trace_set = read_traces(options.traces, seed=0)
     traces, rounds = trace_set.traces, 40 if quick else 500
 
+    source = re.sub(r"\W+", "-", trace_set.source).strip("-")
+    profiles = options.node_profile or list(NODE_PROFILES)
+    design = Design(period_rounds=2, washout_rounds=1, cycle_periods=5) if quick else Design()
+    cells, mix_rounds = (4, 8) if quick else (24, rounds)
+    mixes = MixBenchmark(folder / f"players-{source}", traces, cells, mix_rounds, design)
+
+    for profile in profiles if "players" in parts else ():
+        print(f"Players on {trace_set.source}: {mix_rounds} rounds, {cells} cells\n")
+        print(mixes.gain_table(profile), mixes.stall_table(profile), sep="\n", flush=True)
+        if profile == "full":
+            print(mixes.newcomer_table(trained=4 if quick else 20), flush=True)
+    for profile in profiles if "estimate" in parts else ():
+        print(mixes.estimate_table(4 if quick else 100, 1.5, profile, FINAL_SEED), flush=True)
     if "scenario-one" in parts:
         seeds, tuning_seeds = (6, 3) if quick else (200, 24)
         print(f"Scenario I: regret after {rounds} rounds, {seeds} seeds\n")
@@ -116,7 +133,6 @@ def main() -> None:
         )
     if "loop" in parts:
         seeds, copies = (4, 4) if quick else (20, 15)
-        source = re.sub(r"\W+", "-", trace_set.source).strip("-")
         benchmark = ClosedLoopBenchmark(folder / f"loop-{source}", traces, seeds, rounds, copies)
         print(f"The loop on {trace_set.source}: {rounds} rounds, {seeds} seeds\n")
         print(benchmark.gain_table(), flush=True)
