@@ -59,8 +59,6 @@ def play(
         on_ready: Is given the page's URL once it can be opened.
         warm_up_s: The first part of the run, which the results leave out.
     """
-    if any(spec.slas for spec in scenario.slices):
-        raise InputError(f"{scenario.name}: the demo compares signals alone, and takes no SLAs")
     _check_ports(port)
     check_ue_addresses()
     _forget_settings()

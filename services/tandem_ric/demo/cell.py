@@ -75,6 +75,8 @@ class RelayedWorld(World):
         """Raise `InputError` for a scenario that real players cannot join."""
         if len(scenario.each_cell()) > 1 or scenario.has_mobility:
             raise InputError(f"{scenario.name}: the demo takes one cell, whose UEs stay in it")
+        if any(spec.slas for spec in scenario.slices):
+            raise InputError(f"{scenario.name}: the demo compares signals alone, and takes no SLAs")
         super().__init__(scenario, traces, seed, ticks)
         kinds, members = scenario.applications(), self.workload.users.members
         players = np.flatnonzero([kinds[s].source == Source.PLAYER for s in members.slice])

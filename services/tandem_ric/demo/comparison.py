@@ -9,15 +9,15 @@ from pydantic import BaseModel
 
 from tandem_ric.core.messages import Indication
 from tandem_ric.core.radio.traffic.video import SEGMENT_S
-from tandem_ric.demo.origin import DASH_MANIFEST
+from tandem_ric.demo.origin import MANIFESTS
 from tandem_ric.demo.playback import PlayerReport
 from tandem_ric.demo.relay import LOOPBACK
 from tandem_ric.demo.side import Side, SideResults
 from tandem_ric.demo.timing import Timing
 from tandem_ric.demo.video import NUM_SEGMENTS
 
-# The names that page/players.js gives them. Video UEs take them in turn.
-PLAYERS = ("dash.js", "Shaka")
+# Video UEs take these in turn: a player, as page/players.js names it, and its format.
+PLAYERS = (("dash.js", "DASH"), ("Shaka", "DASH"), ("dash.js", "DASH"), ("Shaka", "HLS"))
 # The least time between sessions' starts. Chosen: a browser that made many players at once would
 # keep them all waiting.
 _START_GAP_S = 1.0
@@ -29,6 +29,7 @@ class Session(NamedTuple):
     id: int
     ue_id: int
     player: str
+    format: str
     urls: list[str]
 
 
@@ -99,11 +100,12 @@ class Comparison:
     def _begin(self, index: int, ticks: int) -> Session:
         # The video is as long as the session, so that no player fetches what will not be watched.
         length = min(math.ceil(ticks * self.world.node.tick_s / SEGMENT_S), NUM_SEGMENTS)
+        player, format_ = PLAYERS[index % len(PLAYERS)]
         ports = (side.relays[index].port for side in self.sides)
-        urls = [f"http://{LOOPBACK}:{port}/{length}/{DASH_MANIFEST}" for port in ports]
+        urls = [f"http://{LOOPBACK}:{port}/{length}/{MANIFESTS[format_]}" for port in ports]
         self._num_sessions += 1
         ue_id = int(self.world.player_ids[index])
-        return Session(next(self._ids), ue_id, PLAYERS[index % len(PLAYERS)], urls)
+        return Session(next(self._ids), ue_id, player, format_, urls)
 
     def end_sessions(self) -> None:
         """Forget the players of a page that has gone. The next page begins their videos anew."""

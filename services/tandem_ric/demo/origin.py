@@ -10,7 +10,7 @@ from aiohttp import web
 from tandem_ric.demo import manifests
 from tandem_ric.demo.video import AUDIO_TRACK, NUM_SEGMENTS, Video
 
-DASH_MANIFEST, HLS_MANIFEST = "video.mpd", "video.m3u8"
+MANIFESTS = {"DASH": "video.mpd", "HLS": "video.m3u8"}
 # From RFC 8216, section 4.
 _PLAYLIST_TYPE = "application/vnd.apple.mpegurl"
 # Each UE has its own port, which to the browser is another origin than the page's. A segment from
@@ -29,12 +29,12 @@ def origin_app(video: Video) -> web.Application:
     root = r"/{length:\d{1,4}}"
     track = root + r"/{track:\d}"
 
-    @routes.get(f"{root}/{DASH_MANIFEST}")
+    @routes.get(f"{root}/{MANIFESTS['DASH']}")
     async def mpd(request: web.Request) -> web.Response:
         text = manifests.mpd(_number(request, "length", NUM_SEGMENTS))
         return web.Response(text=text, content_type="application/dash+xml", headers=_HEADERS)
 
-    @routes.get(f"{root}/{HLS_MANIFEST}")
+    @routes.get(f"{root}/{MANIFESTS['HLS']}")
     async def multivariant_playlist(_: web.Request) -> web.Response:
         text = manifests.multivariant_playlist()
         return web.Response(text=text, content_type=_PLAYLIST_TYPE, headers=_HEADERS)

@@ -5,20 +5,19 @@ import { Playback } from "./playback.js";
 import { Timeline } from "./timeline.js";
 
 const WAITS = { startup: ["Starting", "warn"], stalled: ["Stalled", "bad"], ended: ["Ended", "muted"] };
-const whole = (value) => value.toLocaleString("en", { maximumFractionDigits: 0 });
+const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 }).format;
 
 class PlayerCard {
   playback = null;
-  #title = element("b");
   #status = element("span");
   #screen = element("div", "screen");
   #about;
   #timeline;
 
-  constructor(about) {
+  constructor(name, about) {
     this.#about = about;
     this.#timeline = new Timeline(about.rung_kbps.at(-1));
-    const heading = element("p", "", this.#title, this.#status);
+    const heading = element("p", "", element("b", "", name), this.#status);
     this.element = element("div", "card player", heading, this.#screen, this.#timeline.canvas);
   }
 
@@ -40,9 +39,8 @@ class PlayerCard {
     this.#timeline.add({ state, bufferS, kbps: this.#kbps(), capKbps: binds ? capKbps : null });
   }
 
-  draw(title, colour) {
-    this.#title.textContent = title;
-    [this.#status.textContent, this.#status.className] = this.#words();
+  draw(cqi, colour) {
+    [this.#status.textContent, this.#status.className] = this.#words(cqi);
     this.#timeline.draw(colour);
   }
 
@@ -50,21 +48,20 @@ class PlayerCard {
     return this.playback?.state === "playing" ? this.#about.rung_kbps[this.playback.report.rung] : null;
   }
 
-  #words() {
+  #words(cqi) {
     if (!this.playback) return ["Not watching", "muted"];
     const { state, bufferS, failure } = this.playback;
     if (failure) return [`Failed: ${failure}`, "bad"];
-    return WAITS[state] ?? [`${whole(this.#kbps())} kbit/s, buffer ${whole(bufferS)} s`, "muted"];
+    return WAITS[state] ?? [`${whole(this.#kbps())} kbit/s, buffer ${whole(bufferS)} s, CQI ${cqi}`, "muted"];
   }
 }
 
 export class Ue {
   session = null;
-  #name;
 
-  constructor({ ue_id, player }, about) {
-    this.#name = `UE ${ue_id}, ${player}`;
-    this.cards = [new PlayerCard(about), new PlayerCard(about)];
+  constructor({ ue_id, player, format }, about) {
+    const name = `UE ${ue_id}, ${player} on ${format}`;
+    this.cards = [new PlayerCard(name, about), new PlayerCard(name, about)];
     this.element = element("div", "ue sides", ...this.cards.map((card) => card.element));
     this.element.style.order = ue_id;
   }
@@ -83,7 +80,6 @@ export class Ue {
   }
 
   draw(colour) {
-    const title = this.session ? `${this.#name}, CQI ${this.session.cqi}` : this.#name;
-    for (const card of this.cards) card.draw(title, colour);
+    for (const card of this.cards) card.draw(this.session?.cqi, colour);
   }
 }
