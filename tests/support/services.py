@@ -160,6 +160,14 @@ class Site(ExitStack):
         addresses = "--a1", xapp.url, "--e2", xapp.e2
         return self._service("emulator", free_ports(), *addresses, *arguments, **settings)
 
+    def gateway(self, origin_url, a1, *arguments, **settings):
+        """Its `port` and `media_url` are the media port's, and `url` and `http` the other's."""
+        port, addresses = free_ports(2), ("--origin", origin_url, "--a1", a1)
+        gateway = self._service("gateway", port, *addresses, *arguments, **settings)
+        gateway.media_url = gateway.url
+        gateway.http.base_url = gateway.url = f"http://127.0.0.1:{port + 1}"
+        return gateway
+
     def loop(self, *emulator_arguments):
         """Start the three services, and return (rapp, xapp, emulator) once they are ready."""
         xapp = self.xapp()

@@ -26,6 +26,10 @@ _PERIOD_S = (0.05, 0.5)
 _TIMEOUT_S = 1.5
 # A cap is lifted unless it is renewed within this time. Chosen: one call may time out.
 CAP_LIFETIME_S = 3.0
+# Between looks at the xApp's nodes, for UEs that name none. Chosen: a default round.
+_LIST_S = 1.0
+# A lasting fault is logged this often. Chosen: the window in which the log limits repeats.
+_LOG_S = 10.0
 # Requests are served after each this many players are scored. Chosen: under a millisecond's work.
 _SCORED_AT_ONCE = 16
 
@@ -38,44 +42,40 @@ _NODES, _CAPS = TypeAdapter(list[_Node]), TypeAdapter(PlayerCaps)
 
 
 class Exchange:
-    """Renews the players' caps. While the xApp fails, they lapse.
-
-    Attributes:
-        faults: Why the last call failed, by node id, or by None for the list of nodes.
-    """
+    """Renews the players' caps. While the xApp fails, they lapse."""
 
     def __init__(
         self, client: AsyncClient, url: str, headers: Mapping[str, str], players: Players
     ) -> None:
         self._client, self._url, self._headers, self._players = client, url, headers, players
         self._only_node_id: str | None = None
-        self.faults: dict[str | None, str] = {}
+        self._listed_at_s = -math.inf
+        self._logged_at_s: dict[str, float] = {}
 
     async def run(self) -> None:
         while True:
             self._players.forget_idle(began_s := time.monotonic())
-            faults: dict[str | None, str] = {}
             is_unnamed = any(ue.node_id is None for ue in self._players.by_ue)
-            if is_unnamed and (self._only_node_id is None or self._only_node_id in self.faults):
+            if is_unnamed and began_s - self._listed_at_s >= _LIST_S:
+                self._only_node_id, self._listed_at_s = None, began_s
                 try:
                     self._only_node_id = await self._find_only_node()
                 except UnreachableError as error:
-                    self._only_node_id, faults[None] = None, str(error)
+                    self._note(f"players get no cap: {error}")
             nodes = self._players.by_node(self._only_node_id)
-            calls = (self._renew(node_id, players, faults) for node_id, players in nodes.items())
+            calls = (self._renew(node_id, players) for node_id, players in nodes.items())
             results = [result for result in await asyncio.gather(*calls) if result]
             metrics.UNKNOWN_PLAYERS.set(sum(num_unknown for _, num_unknown in results))
-            self._note(faults)
             period_s = min([_PERIOD_S[1], *(round_s / 2 for round_s, _ in results)])
             await asyncio.sleep(max(began_s + period_s - time.monotonic(), _PERIOD_S[0]))
 
-    def _note(self, faults: dict[str | None, str]) -> None:
-        metrics.XAPP_FAILURES.inc(len(faults))
-        for node_id, cause in faults.items():
-            if self.faults.get(node_id) != cause:
-                whose = f"players on node {node_id}" if node_id else "players"
-                log.warning("%s get no cap: %s", whose, cause)
-        self.faults = faults
+    def _note(self, fault: str) -> None:
+        metrics.XAPP_FAILURES.inc()
+        now_s = time.monotonic()
+        self._logged_at_s = {f: at for f, at in self._logged_at_s.items() if now_s - at < _LOG_S}
+        if fault not in self._logged_at_s:
+            self._logged_at_s[fault] = now_s
+            log.warning("%s", fault)
 
     async def _find_only_node(self) -> str:
         nodes = await self._call("GET", "", None, _NODES)
@@ -87,9 +87,7 @@ class Exchange:
             )
         return nodes[0].node_id
 
-    async def _renew(
-        self, node_id: str, players: Mapping[int, Player], faults: dict[str | None, str]
-    ) -> tuple[float, int] | None:
+    async def _renew(self, node_id: str, players: Mapping[int, Player]) -> tuple[float, int] | None:
         """Return the length of the node's rounds and how many UEs it lacks, or note the fault."""
         reports: list[PlayerReport] = []
         for some in batched(players.items(), _SCORED_AT_ONCE, strict=False):
@@ -100,7 +98,7 @@ class Exchange:
         try:
             answer = await self._call("POST", f"/{quote(node_id, safe='')}/players", body, _CAPS)
         except UnreachableError as error:
-            faults[node_id] = str(error)
+            self._note(f"players on node {node_id} get no cap: {error}")
             return None
         caps = {cap.ue_id: cap.max_kbps for cap in answer.players}
         until_s = time.monotonic() + CAP_LIFETIME_S

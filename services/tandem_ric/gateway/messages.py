@@ -4,12 +4,15 @@ import re
 from typing import Self
 from urllib.parse import unquote
 
-from multidict import CIMultiDict, MultiMapping
+from multidict import CIMultiDict
 from yarl import URL
 
 from tandem_ric.errors import InputError
 from tandem_ric.interfaces import cmsd
 from tandem_ric.interfaces.http.addresses import service_url
+from tandem_ric.interfaces.manifests import is_manifest
+
+type Fields = CIMultiDict[str]
 
 METHODS = "GET, HEAD, OPTIONS"
 _VIA = "1.1 tandem-gateway"
@@ -22,12 +25,13 @@ _HOP_BY_HOP = frozenset({
 # pose as another client.
 _NOT_FORWARDED = re.compile(
     "host|content-length|expect|forwarded|x.forwarded.*|x.real.ip|x.(original|rewrite).ur[il]"
-    "|x.(http.)?method(.override)?"
+    "|x.(http.)?method(.override)?",
+    re.IGNORECASE,
 )
 # A segment that some server takes for "..": with either slash, or with parameters after it.
 _PARENT = re.compile(r"[/\\]\.\.\s*(?:[/\\;?#]|$)|[\x00-\x1f]")
 # Chosen: no server decodes a path more often than this, even behind other proxies.
-_DECODINGS = 4
+_DECODINGS = 5
 # The longest that Chromium keeps a preflight's answer.
 _PREFLIGHT_S = "7200"
 
@@ -37,6 +41,7 @@ class Origin:
 
     def __init__(self, url: URL) -> None:
         self.url, self._path = url, url.raw_path.rstrip("/")
+        self.host = str(url.host_port_subcomponent)
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -48,69 +53,65 @@ class Origin:
                 "query"
             ) from None
 
-    def locate(self, target: str) -> URL | None:
-        """Return the URL for a request's target, or None if it might not be below the origin's."""
-        path, _, query = target.partition("?")
-        decoded = path
+    def locate(self, target: str) -> str | None:
+        """Return a request's target on the origin, or None if it might be above its path."""
+        decoded = target.partition("?")[0]
         for _ in range(_DECODINGS):
-            decoded = unquote(decoded)
-        is_plain = target.isascii() and "#" not in target and unquote(decoded) == decoded
-        if not (is_plain and path.startswith("/")) or _PARENT.search(decoded):
-            return None
-        return URL.build(
-            scheme=self.url.scheme,
-            authority=self.url.raw_authority,
-            path=self._path + path,
-            query_string=query,
-            encoded=True,
-        )
+            if decoded == (decoded := unquote(decoded)):
+                is_below = target.startswith("/") and not _PARENT.search(decoded)
+                return self._path + target if is_below else None
+        return None
 
-    def relocate(self, location: str, requested: URL) -> str:
+    def relocate(self, location: str, target: str) -> str:
         """Return a redirect's Location for the client, which stays on the gateway if it can."""
         try:
+            requested = URL(f"{self.url.origin()}{target}", encoded=True)
             url = requested.join(URL(location, encoded=True))
             server = url.scheme, url.host, url.port
         except ValueError:
             return location
         is_same = server == (self.url.scheme, self.url.host, self.url.port)
         if is_same and url.raw_path.startswith(f"{self._path}/"):
-            target = url.raw_path_qs.removeprefix(self._path)
+            path = url.raw_path_qs.removeprefix(self._path)
             # A client would take what follows two slashes for a host.
-            return f"/.{target}" if target.startswith(("//", "/\\")) else target
+            return f"/.{path}" if path.startswith(("//", "/\\")) else path
         return str(url)
 
 
-def end_to_end(fields: MultiMapping[str]) -> CIMultiDict[str]:
+def encode_head(first_line: str, fields: Fields) -> bytes:
+    """Return a message's head. Its parts came through a parser, so none holds a line break."""
+    lines = [first_line, *map(": ".join, fields.items()), "\r\n"]
+    return "\r\n".join(lines).encode("latin-1", "replace")
+
+
+def end_to_end(fields: Fields) -> Fields:
     """Return the header fields that a proxy passes on, with its own Via."""
     named = ",".join(fields.getall("Connection", ())).lower().replace(",", " ").split()
-    dropped = _HOP_BY_HOP.union(named)
-    kept = CIMultiDict([field for field in fields.items() if field[0].lower() not in dropped])
+    kept = fields.copy()
+    for name in _HOP_BY_HOP.union(named).intersection(map(str.lower, fields)):
+        del kept[name]
     kept.add("Via", _VIA)
     return kept
 
 
-def request_fields(fields: MultiMapping[str], client: str, is_manifest: bool) -> CIMultiDict[str]:
+def request_fields(fields: Fields, client: str, path: str) -> Fields:
     """Return the header fields to send to the origin, for a request from the address `client`."""
-    kept = CIMultiDict(
-        [
-            (name, value)
-            for name, value in end_to_end(fields).items()
-            if value.isascii() and not _NOT_FORWARDED.fullmatch(name.lower())
-        ]
-    )
+    kept = end_to_end(fields)
+    for name in list(filter(_NOT_FORWARDED.fullmatch, kept)):
+        kept.popall(name, None)
     kept["X-Forwarded-For"] = client
-    if is_manifest:  # the gateway reads it too, and knows no other coding
+    if is_manifest(path):  # the gateway reads it too, and knows no other coding
         codings = ",".join(kept.popall("Accept-Encoding", ())).split(",")
         kept["Accept-Encoding"] = next((c.strip() for c in codings if "gzip" in c), "identity")
     return kept
 
 
-def add_signal(fields: CIMultiDict[str], max_kbps: float) -> None:
+def add_signal(fields: Fields, max_kbps: float) -> None:
     """Add a cap to a response's fields; inf lifts any earlier one."""
     fields[cmsd.HEADER] = cmsd.dynamic_field(max_kbps, fields.getall(cmsd.HEADER, ()))
 
 
-def add_cors(fields: CIMultiDict[str], allows_any_page: bool) -> None:
+def add_cors(fields: Fields, allows_any_page: bool) -> None:
     """Let a player's script read a response's signal. The origin's own choice of pages stands."""
     if allows_any_page:
         fields.setdefault("Access-Control-Allow-Origin", "*")
@@ -118,7 +119,7 @@ def add_cors(fields: CIMultiDict[str], allows_any_page: bool) -> None:
     fields["Access-Control-Expose-Headers"] = ", ".join(exposed)
 
 
-def preflight_fields(request: MultiMapping[str]) -> dict[str, str]:
+def preflight_fields(request: Fields) -> Fields:
     """Return the answer to OPTIONS, which lets any page send CMCD headers.
 
     An origin that has never heard of CMCD would refuse them. Whether the page may read the media is
@@ -126,7 +127,7 @@ def preflight_fields(request: MultiMapping[str]) -> dict[str, str]:
     """
     fields = {"Allow": METHODS, "Vary": "Origin, Access-Control-Request-Headers"}
     page, asked = request.get("Origin", ""), request.get("Access-Control-Request-Headers", "")
-    if page and (page + asked).isascii():
+    if page:
         fields |= {
             "Access-Control-Allow-Origin": page,
             "Access-Control-Allow-Credentials": "true",
@@ -134,4 +135,4 @@ def preflight_fields(request: MultiMapping[str]) -> dict[str, str]:
             "Access-Control-Allow-Headers": asked,
             "Access-Control-Max-Age": _PREFLIGHT_S,
         }
-    return fields
+    return CIMultiDict(fields)

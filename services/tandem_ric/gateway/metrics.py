@@ -1,8 +1,10 @@
 """The gateway's counters, in prometheus_client's registry."""
 
+from functools import cache
+
 from prometheus_client import Counter, Gauge
 
-RESPONSES = Counter("tandem_gateway_responses_total", "Responses on the media port", ["status"])
+_RESPONSES = Counter("tandem_gateway_responses_total", "Responses on the media port", ["status"])
 SENT_BYTES = Counter("tandem_gateway_sent_bytes_total", "Bytes of bodies relayed to clients")
 ORIGIN_FAILURES = Counter(
     "tandem_gateway_origin_failures_total", "Requests that the origin did not answer in full"
@@ -17,3 +19,12 @@ PLAYERS = Gauge("tandem_gateway_players", "UEs that made a request in the last t
 CAPPED_PLAYERS = Gauge("tandem_gateway_capped_players", "Those of them that have a cap")
 UNKNOWN_PLAYERS = Gauge("tandem_gateway_unknown_players", "Those that their node does not report")
 XAPP_FAILURES = Counter("tandem_gateway_xapp_failures_total", "Calls to the xApp that failed")
+
+
+@cache
+def _responses(hundreds: int) -> Counter:
+    return _RESPONSES.labels(f"{hundreds}xx")
+
+
+def count_response(status: int) -> None:
+    _responses(status // 100).inc()

@@ -6,184 +6,173 @@ import time
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import cast
+from http import HTTPStatus
 
-import aiohttp
-from aiohttp import web
 from multidict import CIMultiDict
-from yarl import URL
 
 from tandem_ric.gateway import messages, metrics
-from tandem_ric.gateway.connections import Connection
+from tandem_ric.gateway.downstream import ClientConnection, Request
+from tandem_ric.gateway.messages import Fields, Origin
 from tandem_ric.gateway.state.addresses import AddressMap
-from tandem_ric.gateway.state.player import Player
+from tandem_ric.gateway.state.player import Session
 from tandem_ric.gateway.state.players import Players
+from tandem_ric.gateway.upstream import OriginPool
 from tandem_ric.interfaces.cmcd import Cmcd, CmcdError, read_cmcd
 from tandem_ric.interfaces.manifests import is_manifest
 
 log = logging.getLogger(__name__)
 
-# To connect to the origin, and between its bytes. Chosen: a live origin may hold a request until
-# the segment exists, and both together are within the time that a connection may be idle.
-_CONNECT_S, _READ_S = 5.0, 45.0
-# Reading from the origin pauses once twice this is waiting for a client. Chosen: with a thousand
-# slow clients, that is a few hundred megabytes at most.
-_BUFFER_BYTES = 2**16
 # Design limit: a longer manifest is relayed, but not read.
 _MAX_MANIFEST_BYTES = 2**20
 _KBIT_PER_BYTE = 8 / 1000
 
 
-@dataclass(slots=True)
-class _Transfer:
-    """One request on its way. `kbit` stays 0 unless the whole of a successful body is sent."""
-
-    request: web.BaseRequest
-    connection: Connection
-    url: URL
-    player: Player | None
-    kbit: float = 0.0
-
-
+@dataclass
 class Proxy:
-    """The handler of the media port. Nothing in it waits for the RIC."""
+    """Answers the media port's requests. Nothing in it waits for the RIC.
+
+    Attributes:
+        any_page: Whether every web page may read media for which the origin names no pages.
+    """
+
+    origin: Origin
+    addresses: AddressMap
+    players: Players
+    any_page: bool
+
+    def __post_init__(self) -> None:
+        self.pool = OriginPool(self.origin)
+
+    def handle(self, client: ClientConnection, request: Request) -> None:
+        if request.method == "OPTIONS":
+            client.answer(HTTPStatus.NO_CONTENT, messages.preflight_fields(request.fields))
+        elif request.method not in ("GET", "HEAD"):
+            self.refuse(client, HTTPStatus.METHOD_NOT_ALLOWED, f"it takes {messages.METHODS}")
+        elif target := self.origin.locate(request.target):
+            client.responder = _Transfer(self, client, request, target)
+        else:
+            self.refuse(client, HTTPStatus.BAD_REQUEST, "the target must be a path with no '..'")
+
+    def refuse(self, client: ClientConnection, status: HTTPStatus, cause: str) -> None:
+        fields = CIMultiDict(Allow=messages.METHODS)
+        messages.add_cors(fields, self.any_page)
+        client.answer(status, fields, cause)
+
+
+class _Transfer:
+    """One request that is being relayed: the client's `Responder`, and the origin's `Receiver`."""
 
     def __init__(
-        self, origin: messages.Origin, addresses: AddressMap, players: Players, any_page: bool
+        self, proxy: Proxy, client: ClientConnection, request: Request, target: str
     ) -> None:
-        """`any_page` lets every web page read media for which the origin names no pages."""
-        self._origin, self._addresses, self._players = origin, addresses, players
-        self._any_page = any_page
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),  # clients' connections are what is limited
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(connect=_CONNECT_S, sock_read=_READ_S),
-            skip_auto_headers=("Accept", "Accept-Encoding", "User-Agent"),
-            auto_decompress=False,
-            read_bufsize=_BUFFER_BYTES,
-        )
-
-    async def close(self) -> None:
-        await self._session.close()
-
-    async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        connection = cast(Connection, request.protocol)
-        connection.progress_at_s = now_s = time.monotonic()
-        if request.method == "OPTIONS":
-            return _counted(
-                web.Response(status=204, headers=messages.preflight_fields(request.headers))
-            )
-        if request.method not in ("GET", "HEAD"):
-            return self._refusal(405, f"this port takes {messages.METHODS}")
-        if not (url := self._origin.locate(request.raw_path)):
-            return self._refusal(400, "the target must be a path in ASCII, with no '..' in it")
-        if not (ue := self._addresses.find(connection.address)):
+        self._proxy, self._client, self._target = proxy, client, target
+        self._path, _, self._query = target.partition("?")
+        fields = messages.request_fields(request.fields, str(client.address), self._path)
+        fields["Host"] = proxy.origin.host
+        head = messages.encode_head(f"{request.method} {target} HTTP/1.1", fields)
+        self._fetch = proxy.pool.fetch(head, self)
+        self._status = self._size = 0
+        self._has_ended = self._is_gzipped = False
+        self._manifest: bytearray | None = None
+        self._segment: tuple[Session, Cmcd] | None = None
+        # The origin is already at work while the rest is done.
+        ue, now_s = proxy.addresses.find(client.address), time.monotonic()
+        self._player = proxy.players.requesting(ue, now_s) if ue else None
+        if not ue:
             metrics.UNMAPPED.inc()
-        player = self._players.requesting(ue, now_s) if ue else None
-        transfer = _Transfer(request, connection, url, player)
-        cmcd = _cmcd(request, url) if player and request.method == "GET" else None
-        if not (player and cmcd and (session := player.on_request(cmcd, now_s))):
-            return await self._relay(transfer)
-        self._players.on_segment(player, url.raw_path)
-        try:
-            return await self._relay(transfer)
-        finally:
-            player.seen_at_s = now_s = time.monotonic()
-            player.on_response(session, cmcd, transfer.kbit, now_s)
+        if self._player and request.method == "GET":
+            cmcd = _cmcd(self._query, request.fields)
+            if cmcd and (session := self._player.on_request(cmcd, now_s)):
+                self._segment = session, cmcd
+            proxy.players.find_ladder(self._player, self._path)
 
-    async def _relay(self, transfer: _Transfer) -> web.StreamResponse:
-        request, url = transfer.request, transfer.url
-        client = str(transfer.connection.address)
-        fields = messages.request_fields(request.headers, client, is_manifest(url.raw_path))
-        try:
-            upstream = await self._session.request(
-                request.method, url, headers=fields, allow_redirects=False
-            )
-        except (aiohttp.ClientError, TimeoutError) as error:
-            _note_failure(error)
-            return self._refusal(
-                504 if isinstance(error, TimeoutError) else 502, "no origin answers"
-            )
-        async with upstream:
-            fields = self._response_fields(transfer, upstream)
-            response = _counted(web.StreamResponse(status=upstream.status, headers=fields))
-            try:
-                await response.prepare(request)
-                await self._stream(transfer, upstream, response)
-            except (aiohttp.ClientError, OSError) as error:
-                if upstream.content.exception():
-                    _note_failure(error)
-                # Ending the response in the usual way would pass off a part as the whole.
-                transfer.connection.force_close()
-            return response
-
-    def _response_fields(
-        self, transfer: _Transfer, upstream: aiohttp.ClientResponse
-    ) -> CIMultiDict[str]:
-        fields = messages.end_to_end(upstream.headers)
+    def on_head(self, status: int, reason: str, fields: Fields) -> None:
+        self._status, fields = status, messages.end_to_end(fields)
         if location := fields.get("Location"):
-            fields["Location"] = self._origin.relocate(location, transfer.url)
-        if player := transfer.player:
-            # Before a manifest is read, a cap might be below its lowest rung.
-            is_unread = player.ladder is None and _is_manifest(transfer, upstream)
-            messages.add_signal(
-                fields, math.inf if is_unread else player.announce_cap(time.monotonic())
-            )
-        messages.add_cors(fields, self._any_page)
-        return fields
+            fields["Location"] = self._proxy.origin.relocate(location, self._target)
+        if player := self._player:
+            if status == HTTPStatus.OK and is_manifest(self._path, fields.get("Content-Type", "")):
+                self._manifest = bytearray()
+                self._is_gzipped = fields.get("Content-Encoding") == "gzip"
+            # Until a first manifest is read, a cap might be below its lowest rung.
+            is_unread = self._manifest is not None and not player.ladder
+            max_kbps = math.inf if is_unread else player.announce_cap(time.monotonic())
+            messages.add_signal(fields, max_kbps)
+        messages.add_cors(fields, self._proxy.any_page)
+        self._client.begin(status, reason, fields)
 
-    async def _stream(
-        self, transfer: _Transfer, upstream: aiohttp.ClientResponse, response: web.StreamResponse
-    ) -> None:
-        reads_manifest = upstream.status == 200 and _is_manifest(transfer, upstream)
-        manifest, size = bytearray(), 0
-        try:
-            async for chunk in upstream.content.iter_any():
-                size += len(chunk)
-                if reads_manifest and size <= _MAX_MANIFEST_BYTES:
-                    manifest += chunk
-                await response.write(chunk)
-                transfer.connection.progress_at_s = time.monotonic()
-        finally:
-            metrics.SENT_BYTES.inc(size)
-        if upstream.status in (200, 206):
-            transfer.kbit = size * _KBIT_PER_BYTE
-        if transfer.player and manifest and len(manifest) == size:
+    def on_body(self, part: bytes) -> None:
+        self._size += len(part)
+        self._client.add(part)
+        if self._manifest is not None and self._size <= _MAX_MANIFEST_BYTES:
+            self._manifest += part
+
+    def on_read(self) -> None:
+        self._client.flush()
+
+    def on_end(self) -> None:
+        self._client.add(b"")
+        self._client.flush()
+        self._has_ended = True
+        self._read_manifest()
+        if not self._client.is_full:
+            self.on_client_drained()
+
+    def on_failure(self, error: Exception) -> None:
+        metrics.ORIGIN_FAILURES.inc()
+        log.warning("the origin failed: %s", str(error) or "it took too long")
+        self._account(is_delivered=False)
+        if self._status:  # ending it in the usual way would pass off a part as the whole
+            self._client.responder = None
+            self._client.abort()
+        else:
+            is_late = isinstance(error, TimeoutError)
+            status = HTTPStatus.GATEWAY_TIMEOUT if is_late else HTTPStatus.BAD_GATEWAY
+            self._proxy.refuse(self._client, status, "the origin did not answer")
+
+    def on_client_full(self) -> None:
+        self._fetch.pause()
+
+    def on_client_drained(self) -> None:
+        if self._has_ended:
+            self._account(is_delivered=self._status in (HTTPStatus.OK, HTTPStatus.PARTIAL_CONTENT))
+            self._client.finish()
+        else:
+            self._fetch.resume()
+
+    def on_client_gone(self) -> None:
+        self._fetch.cancel()
+        self._account(is_delivered=False)
+
+    def on_timeout(self) -> None:
+        if self._client.is_full:
+            self._client.abort()
+        else:
+            self._fetch.cancel()
+            self.on_failure(TimeoutError())
+
+    def _read_manifest(self) -> None:
+        if self._player and self._manifest and len(self._manifest) == self._size:
+            has_query = any(a and not a.startswith("CMCD=") for a in self._query.split("&"))
             with suppress(zlib.error):
-                text = _decoded(bytes(manifest), upstream.headers.get("Content-Encoding", ""))
-                self._players.on_manifest(transfer.player, transfer.url.raw_path, text)
+                text = _gunzip(self._manifest) if self._is_gzipped else bytes(self._manifest)
+                self._proxy.players.on_manifest(self._player, self._path, text, has_query)
 
-    def _refusal(self, status: int, cause: str) -> web.Response:
-        response = web.Response(status=status, text=f"{cause}\n")
-        response.headers.update({"Allow": messages.METHODS, "Cache-Control": "no-store"})
-        messages.add_cors(response.headers, self._any_page)
-        return _counted(response)
-
-
-def _counted[Response: web.StreamResponse](response: Response) -> Response:
-    metrics.RESPONSES.labels(f"{response.status // 100}xx").inc()
-    return response
+    def _account(self, is_delivered: bool) -> None:
+        del self._fetch.receiver  # it refers back to this object
+        metrics.SENT_BYTES.inc(self._size)
+        if self._player and self._segment:
+            kbit = self._size * _KBIT_PER_BYTE if is_delivered else 0.0
+            self._player.on_response(*self._segment, kbit, time.monotonic())
 
 
-def _cmcd(request: web.BaseRequest, url: URL) -> Cmcd | None:
+def _cmcd(query: str, fields: Fields) -> Cmcd | None:
     try:
-        return read_cmcd(url.raw_query_string, request.headers)
+        return read_cmcd(query, fields)
     except CmcdError:
         metrics.MALFORMED_CMCD.inc()
         return None
 
 
-def _is_manifest(transfer: _Transfer, upstream: aiohttp.ClientResponse) -> bool:
-    return is_manifest(transfer.url.raw_path, upstream.headers.get("Content-Type", ""))
-
-
-def _decoded(body: bytes, coding: str) -> bytes:
-    if coding != "gzip":
-        return body
+def _gunzip(body: bytearray) -> bytes:
     return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, _MAX_MANIFEST_BYTES)
-
-
-def _note_failure(error: Exception) -> None:
-    metrics.ORIGIN_FAILURES.inc()
-    # The error's own text may repeat the URL, whose query may hold a viewer's token.
-    log.warning("the origin failed to answer: %s", type(error).__name__)

@@ -1,6 +1,5 @@
 """Start the gateway: its media port, its calls to the xApp, and its operator's port."""
 
-import asyncio
 import logging
 import resource
 import socket
@@ -16,8 +15,8 @@ from tandem_ric.core.radio.p1203 import clip_mos
 from tandem_ric.errors import InputError
 from tandem_ric.gateway.address_table import TableFile
 from tandem_ric.gateway.api import operator_app
-from tandem_ric.gateway.connections import MediaServer
 from tandem_ric.gateway.exchange import Exchange
+from tandem_ric.gateway.media_port import MediaPort
 from tandem_ric.gateway.messages import Origin
 from tandem_ric.gateway.proxy import Proxy
 from tandem_ric.gateway.state.addresses import AddressMap, UeSubnet
@@ -89,11 +88,9 @@ async def run_gateway(media: socket.socket, endpoint: Endpoint, config: GatewayC
     clip_mos(np.ones(1), np.zeros(1))  # compiles the kernel before any request can wait for it
     client = AsyncClient(security)
     proxy = Proxy(config.origin, addresses, players, config.any_page)
-    server = MediaServer(
-        proxy.handle, addresses, config.client_connections, _room_for_connections()
-    )
+    port = MediaPort(proxy, config.client_connections, _room_for_connections())
     jobs = [
-        server.serve(media, config.tls),
+        port.serve(media, config.tls),
         Exchange(client, config.xapp_url, security.headers, players).run(),
         *([every(_FOLLOW_S, table.follow)] if table else []),
     ]
@@ -104,4 +101,4 @@ async def run_gateway(media: socket.socket, endpoint: Endpoint, config: GatewayC
     try:
         await serve(operator_app(players, security), endpoint, *jobs)
     finally:
-        await asyncio.gather(proxy.close(), client.close())
+        await client.close()

@@ -18,23 +18,23 @@ class Ladders:
         self._by_folder: OrderedDict[int, Ladder] = OrderedDict()
         self._by_digest: OrderedDict[bytes, Ladder | None] = OrderedDict()
 
-    def learn(self, path: str, manifest: bytes) -> Ladder | None:
-        """Return the ladder of the manifest at `path`, if it has one, and remember it."""
+    def learn(self, folder: str | None, manifest: bytes) -> Ladder | None:
+        """Return the ladder of a manifest, and remember it for `folder` if that is given."""
         # Every player of a live stream fetches the same manifest again every few seconds.
         digest = hashlib.sha256(manifest).digest()
         known = self._by_digest
         ladder = known[digest] if digest in known else read_ladder(manifest)
         _keep(known, digest, ladder)
-        if ladder:  # a hash, since a client chooses how long the path is
-            _keep(self._by_folder, hash(path.rpartition("/")[0]), ladder)
+        if ladder and folder:  # a hash, since a client chooses how long the path is
+            _keep(self._by_folder, hash(folder), ladder)
         return ladder
 
     def find(self, path: str) -> Ladder | None:
         """Return the ladder of the nearest manifest beside or above `path`."""
         for _ in range(min(path.count("/"), _MAX_DEPTH)):
             path = path.rpartition("/")[0]
-            if ladder := self._by_folder.get(hash(path)):
-                self._by_folder.move_to_end(hash(path))
+            if ladder := self._by_folder.get(key := hash(f"{path}/")):
+                self._by_folder.move_to_end(key)
                 return ladder
         return None
 

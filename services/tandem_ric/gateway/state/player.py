@@ -108,6 +108,7 @@ class Player:
 
     def on_response(self, session: Session, request: Cmcd, kbit: float, now_s: float) -> None:
         """Take the end of a segment's response: its size, or 0 if it was not delivered whole."""
+        self.seen_at_s = now_s
         duration_s = min(request.duration_s or 0.0, MAX_SEGMENT_S)
         if request.media is Media.VIDEO:
             session.num_transfers -= 1

@@ -26,12 +26,15 @@ class Players:
             player = self.by_ue[ue] = Player(now_s)
         return player
 
-    def on_manifest(self, player: Player, path: str, manifest: bytes) -> None:
-        if ladder := self._ladders.learn(path, manifest):
-            player.ladder, player.manifest_folder = ladder, path.rpartition("/")[0] + "/"
+    def on_manifest(self, player: Player, path: str, manifest: bytes, has_query: bool) -> None:
+        """Take a manifest that a player fetched, with or without a query other than CMCD."""
+        folder = path.rpartition("/")[0] + "/"
+        # A query may select rungs, and one client must not choose the ladder of the others.
+        if ladder := self._ladders.learn(None if has_query else folder, manifest):
+            player.ladder, player.manifest_folder = ladder, folder
 
-    def on_segment(self, player: Player, path: str) -> None:
-        """Find the ladder of a segment that is not below the player's own last manifest."""
+    def find_ladder(self, player: Player, path: str) -> None:
+        """Find the ladder of a request that is not below the player's own last manifest."""
         is_below = player.manifest_folder and path.startswith(player.manifest_folder)
         if not is_below and (ladder := self._ladders.find(path)):
             player.ladder, player.manifest_folder = ladder, None
