@@ -1,6 +1,10 @@
 # The loop with Redis, Prometheus and Grafana. To replay your own traces:
 #
 #   TANDEM_TRACES=/path/to/traces.zip docker compose up
+#
+# To add the media gateway:
+#
+#   TANDEM_ORIGIN=http://media.example docker compose --profile gateway up
 name: tandem
 
 x-environment: &environment
@@ -82,6 +86,25 @@ services:
     healthcheck:
       <<: *probe
       test: [CMD, python, -m, tandem_ric.probe, "8082"]
+
+  gateway:
+    <<: *service
+    profiles: [gateway]
+    command: [gateway]
+    depends_on: [xapp]
+    environment:
+      <<: *environment
+      TANDEM_METRICS_HOST: 0.0.0.0
+      TANDEM_ALLOWED_HOSTS: gateway
+      TANDEM_ORIGIN: ${TANDEM_ORIGIN:-}
+      TANDEM_UE_SUBNET: ${TANDEM_UE_SUBNET:-}
+      TANDEM_UE_ADDRESSES: ${TANDEM_UE_ADDRESSES:-}
+    volumes: ["./examples:/home/tandem/examples:ro"]
+    # The media port is the only one that may face UEs.
+    ports: ["${TANDEM_MEDIA_HOST:-127.0.0.1}:8084:8084", "127.0.0.1:8085:8085"]
+    healthcheck:
+      <<: *probe
+      test: [CMD, python, -m, tandem_ric.probe, "8085"]
 
   prometheus:
     image: prom/prometheus:v3.5.0

@@ -116,6 +116,7 @@ CRD
 kubectl wait --for condition=Established crd/servicemonitors.monitoring.coreos.com
 deploy -f cases/everything.yaml
 kubectl get servicemonitor/tandem-metrics hpa/tandem-xapp hpa/tandem-rapp deployment/tandem-emulator
+kubectl get deployment/tandem-gateway service/tandem-media
 passed "upgrade to every option"
 
 deploy

@@ -18,12 +18,18 @@ emulator:
   env: { TANDEM_TRACES: /traces }
   volumes: [{ name: traces, persistentVolumeClaim: { claimName: traces } }]
   volumeMounts: [{ name: traces, mountPath: /traces, readOnly: true }]
+gateway:
+  origin: http://media.example.com/videos
+  env: { TANDEM_UE_SUBNET: 10.45.0.0/16 }
+media:
+  type: LoadBalancer
 e2:
   type: LoadBalancer
   annotations: { example.com/internal: "true" }
 networkPolicy:
   httpFrom: [{ namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: monitoring } } }]
   e2From: [{ ipBlock: { cidr: 192.0.2.0/24 } }]
+  mediaFrom: [{ ipBlock: { cidr: 10.45.0.0/16 } }]
 serviceMonitor:
   enabled: true
   labels: { release: prometheus }

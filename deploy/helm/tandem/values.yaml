@@ -25,8 +25,9 @@ redis:
     requests: { cpu: 100m, memory: 128Mi }
     limits: { memory: 1Gi }
 
-# xapp, rapp, emulator and redis also take nodeSelector, tolerations and podAnnotations, and the
-# first three volumes and volumeMounts. None has a CPU limit, since throttling makes ticks late.
+# xapp, rapp, emulator, gateway and redis also take nodeSelector, tolerations and podAnnotations,
+# and the first four volumes and volumeMounts.
+# None has a CPU limit, since throttling makes ticks late.
 xapp:
   replicas: 2
   env: {} # such as TANDEM_SLICER: priority
@@ -50,6 +51,19 @@ emulator:
     requests: { cpu: 100m, memory: 384Mi }
     limits: { memory: 1Gi }
 
+gateway:
+  origin: "" # the URL of your DASH or HLS server. Without it, no gateway is installed
+  replicas: 1
+  env: {} # such as TANDEM_UE_SUBNET: 10.45.0.0/16
+  resources:
+    requests: { cpu: 500m, memory: 384Mi }
+    limits: { memory: 1Gi }
+
+# The Service that players fetch from.
+media:
+  type: ClusterIP
+  annotations: {}
+
 # The Service that E2 nodes dial.
 e2:
   type: ClusterIP
@@ -60,6 +74,7 @@ networkPolicy:
   # NetworkPolicy peers that may connect, besides this release's pods.
   httpFrom: [] # operators, policy managers, Prometheus
   e2From: [] # E2 nodes
+  mediaFrom: [] # UEs
 
 serviceMonitor:
   enabled: false # skipped if the cluster lacks the CRD

@@ -8,6 +8,7 @@
 rapp: 8080
 xapp: 8081
 {{ if .Values.emulator.enabled }}emulator: 8082{{ end }}
+{{ if .Values.gateway.origin }}gateway: 8085{{ end }}
 {{- end }}
 
 {{- define "tandem.tokensSecret" -}}

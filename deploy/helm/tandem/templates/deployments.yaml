@@ -13,7 +13,7 @@ spec:
   replicas: 1
   strategy: { type: Recreate }
   {{- else }}
-  {{- if not $values.autoscaling.enabled }}
+  {{- if not ($values.autoscaling).enabled }}
   replicas: {{ $values.replicas }}
   {{- end }}
   strategy:
@@ -42,6 +42,8 @@ spec:
             - { name: http, containerPort: {{ $port }} }
             {{- if eq $service "xapp" }}
             - { name: e2, containerPort: 8083 }
+            {{- else if eq $service "gateway" }}
+            - { name: media, containerPort: 8084 }
             {{- end }}
           env:
             - { name: TANDEM_HOST, value: 0.0.0.0 }
@@ -56,6 +58,9 @@ spec:
             {{- end }}
             {{- if eq $service "emulator" }}
             - { name: TANDEM_E2, value: "{{ $name }}-e2:8083" }
+            {{- else if eq $service "gateway" }}
+            - { name: TANDEM_METRICS_HOST, value: 0.0.0.0 }
+            - { name: TANDEM_ORIGIN, value: {{ quote $values.origin }} }
             {{- else }}
             - name: TANDEM_SDL
               valueFrom: { secretKeyRef: { name: {{ include "tandem.redisSecret" $ | quote }}, key: url } }

@@ -20,4 +20,8 @@ spec:
     - from: {{- toYaml . | nindent 8 }}
       ports: [{ port: 8083 }]
     {{- end }}
+    {{- with $policy.mediaFrom }}
+    - from: {{- toYaml . | nindent 8 }}
+      ports: [{ port: 8084 }]
+    {{- end }}
 {{- end }}

@@ -4,7 +4,7 @@ apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor
 metadata: {{- merge $metadata (pick .Values.serviceMonitor "labels") | toYaml | nindent 2 }}
 spec:
-  # The jobs are rapp, xapp and emulator, as under Docker Compose.
+  # The jobs are rapp, xapp, emulator and gateway, as under Docker Compose.
   jobLabel: app.kubernetes.io/component
   selector:
     matchLabels: {{- include "tandem.selector" (list $ "") | nindent 6 }}

@@ -22,3 +22,22 @@ spec:
   selector: {{- include "tandem.selector" (list $ "xapp") | nindent 4 }}
   ports:
     - { name: e2, port: 8083, targetPort: e2 }
+{{- if .Values.gateway.origin }}
+---
+apiVersion: v1
+kind: Service
+metadata: {{- include "tandem.metadata" (list $ "media") | nindent 2 }}
+  {{- with .Values.media.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ .Values.media.type }}
+  # A UE is known by its address, and its player is followed by one replica.
+  sessionAffinity: ClientIP
+  {{- if ne .Values.media.type "ClusterIP" }}
+  externalTrafficPolicy: Local
+  {{- end }}
+  selector: {{- include "tandem.selector" (list $ "gateway") | nindent 4 }}
+  ports:
+    - { name: media, port: 8084, targetPort: media }
+{{- end }}
