@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 from signal_learners.closed_loop import LoopSetup
 from signal_learners.closed_loop_tables import ClosedLoopBenchmark
 from signal_learners.mix_tables import MixBenchmark
-from signal_learners.scenario_one import FINAL_SEED, ScenarioOneBenchmark
+from signal_learners.scenario_one import ScenarioOneBenchmark
 from tandem_ric.cli.options import read_traces
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.rounds import SignalSpace
@@ -103,6 +103,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("results/benchmarks/signals"))
     parser.add_argument("--only", choices=PARTS, action="append", help="may be repeated")
     parser.add_argument("--node-profile", choices=NODE_PROFILES, action="append")
+    parser.add_argument("--runs", type=int, default=100, help="for the live estimate")
     parser.add_argument("--quick", action="store_true", help="few seeds and short runs")
     options = parser.parse_args()
     threadpool_limits(1)  # idle BLAS threads spin, and would count as processor time
@@ -113,7 +114,7 @@ def main() -> None:
 
     source = re.sub(r"\W+", "-", trace_set.source).strip("-")
     profiles = options.node_profile or list(NODE_PROFILES)
-    design = Design(period_rounds=2, washout_rounds=1, cycle_periods=5) if quick else Design()
+    design = Design(2, period_rounds=2, washout_rounds=1, short_cycles=4) if quick else Design()
     cells, mix_rounds = (4, 8) if quick else (24, rounds)
     mixes = MixBenchmark(folder / f"players-{source}", traces, cells, mix_rounds, design)
 
@@ -123,7 +124,7 @@ def main() -> None:
         if profile == "full":
             print(mixes.newcomer_table(trained=4 if quick else 20), flush=True)
     for profile in profiles if "estimate" in parts else ():
-        print(mixes.estimate_table(4 if quick else 100, 1.5, profile, FINAL_SEED), flush=True)
+        print(mixes.estimate_table(4 if quick else options.runs, 1.5, profile), flush=True)
     if "scenario-one" in parts:
         seeds, tuning_seeds = (6, 3) if quick else (200, 24)
         print(f"Scenario I: regret after {rounds} rounds, {seeds} seeds\n")

@@ -32,6 +32,8 @@ DOCUMENTED = {
     "core.radio.link": "rate_table",
     "core.radio.oracle": "Scheduler allocate",
     "core.signals.rounds": "Proposal SignalLearner",
+    "core.signals.conservative": "Conservative",
+    "core.signals.switchback": "Design",
     "core.signals.olas": "Olas",
     "core.signals.config": "OlasConfig",
     "core.slicing.rules": "Claims Slicer",
@@ -48,17 +50,17 @@ FIELDS = {
     "core.topology:NodeInfo": "node_id area rat cell_numbers slice_ids slice_names prbs "
     "kbps_per_prb tick_ms round_ticks num_levels capabilities rrm_policy closed_loop",
     "core.messages:Indication": "tick ue_count ue_id cqi served_kbps buffer_kbit delay_ms "
-    "used_prbs levels demand scores kbps_per_prb",
-    "core.messages:Signal": "round levels valid_rounds",
+    "used_prbs levels demand scores kbps_per_prb players",
+    "core.messages:Signal": "round levels valid_rounds caps",
     "core.radio.applications:Application": "pace score delay_budget_ms defers source",
     "core.radio.applications:Experience": "wanted offered served on_time dropped",
     "core.radio.oracle:Links": "members kbps_per_prb average_kbps",
-    "core.signals.rounds:Proposal": "levels region",
+    "core.signals.rounds:Proposal": "levels region caps",
     "core.slicing.rules:Claims": "prbs rank scheduler guard no_ric",
     # These give A1, E2 and JSON their keys.
     "core.signals.rounds:Region": "centre shape by_level by_load loads as_printed",
     "core.signals.rounds:RoundReport": "round levels score load latest_load coverage backlog "
-    "cut_precision cut_moment region",
+    "cut_precision cut_moment region open_loop_load known_load intensity estimated_score",
     "core.signals.rounds:Beliefs": "mean deviation",
     "core.messages:Control": "tick quota_prbs dedicated_prbs max_prbs scheduler max_slice_kbps "
     "max_ue_kbps protected_kbps ue_id ue_prbs shared_prbs ratios",
@@ -97,6 +99,8 @@ OLAS_STATE = (
     "cut_precision cut_moment support judged load"
 )
 LEARNER_STATE = {
+    "conservative": "incumbent cycles gain contrasts slope age periods trial_periods cycle_sums "
+    "load mean_load",
     "olas": OLAS_STATE,
     "olas-no-gash": OLAS_STATE,
     "olas-paper": "gram moment rounds shrunk_centre shrunk_shape",
@@ -117,12 +121,14 @@ E2_MESSAGES = {
     "SubscriptionRequest": "reporting_period_ms=1",
     "SubscriptionResponse": "failure=1",
     "Indication": "tick=1 ue_count=2 ue_id=3 cqi=4 served_kbps=5 buffer_kbit=6 delay_ms=7 "
-    "used_prbs=8 levels=9 wanted_kbps=10 offered_kbps=11 scores=12",
+    "used_prbs=8 levels=9 wanted_kbps=10 offered_kbps=11 scores=12 players=13",
+    "Players": "ue_id=1 wanted_kbps=2 offered_kbps=3 score=4",
     "Scores": "round=1 cell=2 value=3",
     "Control": "tick=1 quota_prbs=2 dedicated_prbs=3 max_prbs=4 scheduler=5 max_slice_kbps=6 "
     "max_ue_kbps=7 protected_kbps=8 ue_id=9 ue_prbs=10 shared_prbs=11",
     "NoControl": "tick=1",
-    "Signal": "round=1 levels=2 valid_rounds=3",
+    "Signal": "round=1 levels=2 valid_rounds=3 caps=4",
+    "Caps": "ue_id=1 max_kbps=2",
     "Outcome": "request_id=1 quota_prbs=2 scheduler=3 levels=4 failure=5 dedicated_prbs=6 "
     "max_prbs=7 max_slice_kbps=8 max_ue_kbps=9",
     "KpmSubscription": "node_id=1 reporting_period_ms=2 per_ue=3",
@@ -231,7 +237,7 @@ def test_a_recordings_arrays(tmp_path):
 
 def test_sdl_keys_and_the_schemas_that_openapi_publishes(site):
     xapp = site.xapp().start()
-    rapp = site.rapp(xapp).start().wait()
+    rapp = site.rapp(xapp, "--signals", "olas").start().wait()
     sdl = open_sdl(site.settings["TANDEM_SDL"], site.folder)
     put(xapp.wait(), TAIL_SLA, tail_sla(minRateKbps=1), "a_b")
     xapp.http.post("/v1/models", content=shipped_model())

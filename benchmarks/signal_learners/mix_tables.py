@@ -150,8 +150,10 @@ class MixBenchmark:
         header = "Load", f"On `{profile}`", "Stalled, %", "To start", "Later", "kbit/s played"
         return markdown_table(header, rows)
 
-    def _cycle_rounds(self, cycles: int) -> int:
-        return self.design.period_rounds * (1 + cycles * self.design.cycle_periods)
+    def _rounds_for(self, short_cycles: int, long_cycles: int = 0) -> int:
+        design = self.design
+        periods = short_cycles * design.short_periods + long_cycles * design.long_periods
+        return design.wait_rounds + periods * design.period_rounds
 
     def _learner(self, space: SignalSpace, rng: np.random.Generator) -> Conservative:
         return Conservative(space, rng, self.design)
@@ -161,7 +163,7 @@ class MixBenchmark:
         cells = self._test_cells(1.5, "full")
 
         def join() -> list[float]:
-            seeds, rounds = range(TUNING_SEED, TUNING_SEED + trained), self._cycle_rounds(3)
+            seeds, rounds = range(TUNING_SEED, TUNING_SEED + trained), self._rounds_for(1, 1)
             others = Cells(self.traces[::2], seeds, cells.load, rounds).run(Method(self._learner))
             simulation = cells.start(Method(self._learner))
             share_evidence(s.agent and s.agent.learner for s in (others, simulation))
@@ -186,28 +188,30 @@ class MixBenchmark:
         )
         return markdown_table(("Learner", "Regret", "Over MABWiser's"), rows)
 
-    def estimate_table(self, runs: int, load: float, profile: str, first_seed: int) -> str:
-        """Return how often each cell's own interval covers its gain over a twin with no RIC."""
-        cycles = (3, 4)
-        seeds, rounds = range(first_seed, first_seed + runs), self._cycle_rounds(max(cycles))
+    def estimate_table(self, runs: int, load: float, profile: str) -> str:
+        """Return how often a lone `default` cell's interval covers its gain over no RIC."""
+        cycles = (3, self.design.short_cycles)
+        seeds, rounds = range(FINAL_SEED, FINAL_SEED + runs), self._rounds_for(max(cycles))
         cells = replace(self._test_cells(load, profile), seeds=seeds, rounds=rounds)
+        cells = replace(cells, mixes=["default"])
+        # Each cell keeps the short cycles that it would have alone.
+        design = replace(self.design, short_cycles=runs * max(cycles))
 
-        def history(method: Method) -> list[list[list[float]]]:
+        def history(has_ric: bool) -> list[list[list[float]]]:
             """After each of `cycles`: the cells' mean scores, and any estimate and its bounds."""
-            simulation, found = cells.start(method), []
+            simulation = cells.start(Method(lambda space, rng: Conservative(space, rng, design)))
+            world, learner, found = simulation.world, simulation.agent.learner, []  # type: ignore[union-attr]
+            assert isinstance(learner, Conservative)
             for number in cycles:
-                world = simulation.world
-                simulation.run(
-                    self._cycle_rounds(number) * world.node.round_ticks - world.cells.tick
-                )
-                learner = simulation.agent and simulation.agent.learner
-                bounds = learner.gain() if isinstance(learner, Conservative) else ()
+                while world.cells.tick < self._rounds_for(number) * world.node.round_ticks:
+                    simulation.tick() if has_ric else world.step()
+                bounds = learner.gain() if has_ric else ()
                 found.append([x.tolist() for x in (mean_scores(simulation), *bounds)])
             return found
 
-        folder = self.folder / f"estimate-{profile}-load{load}-{first_seed}-{runs}"
-        no_ric = cached_json(folder / "no-ric.json", lambda: history(Method()))
-        default = cached_json(folder / "default.json", lambda: history(Method(self._learner)))
+        folder = self.folder / f"estimate-{profile}-load{load}-{runs}"
+        no_ric = cached_json(folder / "no-ric.json", lambda: history(has_ric=False))
+        default = cached_json(folder / "default.json", lambda: history(has_ric=True))
         rows = []
         for number, (without,), (score, mean, low, high) in zip(
             cycles, np.array(no_ric), np.array(default), strict=True
@@ -216,6 +220,6 @@ class MixBenchmark:
             counts = ((low <= truth) & (truth <= high)).sum(), (low > 0).sum(), (high < 0).sum()
             means = (f"{x:+.3f}" for x in (truth.mean(), mean.mean()))
             width = f"{np.median(high - mean):.3f}"
-            rows.append((profile, load, self._cycle_rounds(number), *means, width, *counts))
+            rows.append((profile, load, self._rounds_for(number), *means, width, *counts))
         header = "Node", "Load", "Rounds", "True gain", "Estimate", "Median half width"
         return markdown_table((*header, f"Of {runs}: covered", "Above 0", "Below 0"), rows)

@@ -158,7 +158,8 @@ def test_an_sla_set_in_the_form_takes_effect_and_can_be_removed(visit, loop):
     expect(page.locator("#policies")).to_contain_text("set by live page at 127.0.0.1")
     expect(page.locator("#share-chart .legend li")).to_have_text([SCRIPT, FORMULA])
     expect(page.locator("#slices td:first-child")).to_have_text([SCRIPT, FORMULA])
-    expect(page.locator(".uplot")).to_have_count(6)
+    expect(page.locator(".uplot")).to_have_count(5)
+    expect(page.locator("#belief-chart")).to_contain_text("keeps to its rule")
 
     page.get_by_role("button", name="Remove").click()
 
@@ -420,6 +421,45 @@ def test_what_is_not_measured_is_shown_as_unknown(visit):
     expect(page.locator("#overview-summary")).to_contain_text("Load is unknown in 3.")
     for chart in ("load", "share", "spread"):
         expect(page.locator(f"#{chart}-chart")).to_contain_text("unknown")
+    assert page.complaints == []
+
+
+@pytest.mark.parametrize(
+    ("known", "words"),
+    [
+        ({}, r"Not yet known.*it takes \d+ more minutes"),
+        ({"gain": {"mean": 0.1, "low": 0.05, "high": 0.15}}, r"Yes\+0.100 .* \+0.050 to \+0.150"),
+        ({"gain": {"mean": 0.1, "low": -0.1, "high": 0.3}}, "No clear effect"),
+        ({"node_gain": {"mean": -0.2, "low": -0.3, "high": -0.1}}, "No-0.200 .*this node's cells"),
+        ({"trials": None}, "Not known.*runs no trials"),
+    ],
+)
+def test_it_says_whether_signals_help_only_as_far_as_that_is_known(visit, known, words):
+    page = visit()
+
+    alter(page, "**/v1/live?*", lambda view: view["learner"].update(known))
+
+    expect(page.locator("#tiles > div", has_text="Is it helping?")).to_contain_text(
+        re.compile(words)
+    )
+    assert page.complaints == []
+
+
+@pytest.mark.parametrize("learner", ["trials", "beliefs"])
+def test_what_a_learner_has_found_is_drawn(visit, learner):
+    page, gain = visit(), {"mean": -0.1, "low": -0.2, "high": 0.05}
+    arms = [{"intensity": x, "gain": gain if x < 1 else None} for x in (0, 0.5, 1, 2, 4)]
+    levels = {"mean": [0, 0.1, 0.2, 0.1, 0], "deviation": [0, 0.1, 0.1, 0.1, 0.1]}
+    found = {
+        "trials": {"intensity": 1, "incumbent": 1, "rounds_until_known": 9, "over_incumbent": arms},
+        "beliefs": {"downlink": levels, "uplink": levels},
+    }
+    shown = dict.fromkeys(found) | {learner: found[learner]}
+
+    alter(page, "**/v1/live?*", lambda view: view["learner"].update(shown))
+
+    legend = {"trials": "in use", "beliefs": "chosen for the next round"}[learner]
+    expect(page.locator("#belief-chart .legend")).to_contain_text(legend)
     assert page.complaints == []
 
 

@@ -17,7 +17,7 @@ NAMES = (f"node-{number}" for number in itertools.count())
 def services(tmp_path_factory):
     with Site(tmp_path_factory.mktemp("rapp")) as site:
         xapp = site.xapp().start()
-        yield site.rapp(xapp).start().wait(), xapp.wait()
+        yield site.rapp(xapp, "--signals", "olas").start().wait(), xapp.wait()
 
 
 class Steered(RemoteCells):

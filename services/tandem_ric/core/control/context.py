@@ -31,7 +31,7 @@ from tandem_ric.core.messages import (
 from tandem_ric.core.signals.aggregation import by_round
 from tandem_ric.core.signals.players import PlayerTable
 from tandem_ric.core.signals.rounds import CapRule, RoundReport
-from tandem_ric.core.sla.statements import Statement
+from tandem_ric.core.sla.statements import Metric, Statement
 from tandem_ric.core.slicing.rules import Claims
 from tandem_ric.core.topology import MAX_UES
 from tandem_ric.core.usage import Usage
@@ -155,9 +155,10 @@ class NodeContext:
             self.on_signal_read()
         is_last = self.node.ends_round(self.tick)
         given = players.take_scores(number) if is_last and players.has_players else None
-        reports = [players.with_loads(r, usage) for r in self.controller.after_send(given)]
+        reports = self.controller.after_send(given)
         if is_last:
             rule, no_rule = self._cap_rule, np.full(self.node.shape[1], np.nan)
+            reports[-1] = players.with_loads(reports[-1], usage)
             reports[-1] = replace(reports[-1], intensity=rule.intensity if rule else no_rule)
         if given and MeasurementKind.SCORES in self._unmeasured:
             reports[-1] = replace(reports[-1], estimated_score=players.mean_score_of_all(given))
@@ -191,10 +192,8 @@ class NodeContext:
 
     def caps(self) -> Caps:
         """Return the cap of each UE that the node reports, by the newest signal."""
-        controller, signals = self.controller, self.signals
-        has_slas = controller.objectives.any_sla
-        protected_kbps = controller.attainment.protected_kbps() if has_slas else None
-        return self.players.caps(signals.levels, signals.cap_rule, protected_kbps)
+        guaranteed_kbps = self.controller.objectives.threshold[Metric.THROUGHPUT]
+        return self.players.caps(self.signals.levels, self.signals.cap_rule, guaranteed_kbps)
 
     def max_kbps(self, ue_id: Ints) -> Floats:
         """Return these UEs' caps on the downlink bit rate: inf for none, NaN for an unknown UE."""

@@ -1,11 +1,12 @@
 """Congestion signals: a contextual bandit that tells applications how much to lower their rates.
 
 Each round a learner picks a level (0 is no signal) for each cell and resource (downlink, uplink).
-The reward is the UEs' mean score, and the context is the load. The default learner is Zhang et
-al.'s OLAS, in the rApp. Their GASH, in the xApp, shrinks its confidence region with side
-information from E2.
+The reward is the UEs' mean score, and the context is the load. The default learner, `conservative`,
+plays the signal of `rules`, which also caps each video player (`players`), and tests other
+intensities of it in a `switchback` experiment. Zhang et al.'s OLAS learns levels round by round, in
+the rApp. Their GASH, in the xApp, shrinks its confidence region with side information from E2.
 
-A score goes from a UE to the learner in these steps:
+A score goes from a UE to OLAS in these steps:
 
     1. The UE's application scores a round (`radio.applications` in simulation). The score comes as
        `messages.Scores`, in an indication (`xapp.southbound`) or over REST (`xapp.api.nodes`).

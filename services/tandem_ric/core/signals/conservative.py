@@ -16,6 +16,9 @@ RULE = 2  # the arm of the rule as it is
 # Of the interval that must favour another arm. Chosen high, since it is tested after every cycle.
 _CONFIDENCE_TO_LEAVE = 0.99
 GAIN_CONFIDENCE = 0.9
+# The load that explains a round's score is a moving average at this rate. Tuned: over 40 to 80
+# rounds, it narrows the gain's interval by about a sixth.
+_LOAD_RATE = 1 / 60
 
 
 def best_arms(own: Floats, pooled: Floats) -> Ints:
@@ -27,10 +30,10 @@ def best_arms(own: Floats, pooled: Floats) -> Ints:
     """
     mine, everyone = (interval(sums, _CONFIDENCE_TO_LEAVE) for sums in (own, pooled))
     least_gain = np.nan_to_num(np.where((mine.low > 0) | (mine.high < 0), mine.low, everyone.low))
-    cells = np.arange(len(own))
-    arm = np.full(len(own), RULE)
-    for _ in INTENSITIES[1:]:
+    cells, arm = np.arange(len(own)), np.full(len(own), RULE)
+    for _ in INTENSITIES:
         gains = least_gain[cells, arm]
+        least_gain[cells, arm] = 0  # a chain that comes round to an arm again ends there
         arm = np.where(gains.max(axis=1) > 0, gains.argmax(axis=1), arm)
     return arm
 
@@ -52,10 +55,10 @@ class Conservative:
         self.trials = Switchback(space.cells, len(INTENSITIES), design or Design(), rng)
         self.trials.prefer(np.full(space.cells, RULE))
         self.borrowed = np.zeros(self.trials.contrasts.shape[1:])
-        self._load = np.zeros(space[:2])
+        self._load, self._mean_load = np.zeros(space[:2]), np.zeros(space.cells)
         self._is_free = np.ones(space.cells, dtype=bool)
         self._newest_round: int | None = None
-        self.state: Arrays = self.trials.state | {"load": self._load}
+        self.state: Arrays = self.trials.state | {"load": self._load, "mean_load": self._mean_load}
 
     def propose(self, allowed: Bools) -> Proposal:
         # A trial needs both no signal and some signal.
@@ -67,17 +70,17 @@ class Conservative:
 
     def learn(self, report: RoundReport) -> None:
         score = report.score if report.estimated_score is None else report.estimated_score
-        load = report.load[:, 0] if report.known_load is None else report.known_load
-        covariate = np.log(load + 0.1)  # a few UEs at the cell's edge can take many times its PRBs
         if report.intensity is None:  # it brings late scores
             rounds_ago = (self._newest_round or 0) + 1 - report.round
             if 0 < rounds_ago <= RETAINED_ROUNDS:
-                self.trials.add(score, covariate, rounds_ago)
+                self.trials.add(score, self._covariate(), rounds_ago)
             return
         assert report.open_loop_load is not None
+        assert report.known_load is not None
+        self._mean_load += _LOAD_RATE * (report.known_load - self._mean_load)
         self._load[:], self._newest_round = report.open_loop_load, report.round
         as_planned = self._is_free & (report.intensity == self.intensity())
-        self.trials.add(np.where(as_planned, score, np.nan), covariate, rounds_ago=0)
+        self.trials.add(np.where(as_planned, score, np.nan), self._covariate(), rounds_ago=0)
         self.trials.end_round(as_planned)
         self._choose()
 
@@ -104,6 +107,10 @@ class Conservative:
     def intensity(self) -> Floats:
         """Return the factor on the rule for each cell's next round, shape (C,)."""
         return INTENSITIES[np.where(self._is_free, self.trials.playing(), self.trials.incumbent)]
+
+    def _covariate(self) -> Floats:
+        """Return the log of the recent load, which the 0.1 keeps finite in an idle cell."""
+        return np.log(self._mean_load + 0.1)
 
     def _choose(self) -> None:
         if self.trials.is_between_cycles.any():

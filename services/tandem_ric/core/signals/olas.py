@@ -1,4 +1,4 @@
-"""OLAS, the default signal learner (Zhang et al., Algorithm 1, with Bayesian estimation)."""
+"""The OLAS signal learner (Zhang et al., Algorithm 1, with Bayesian estimation)."""
 
 import numpy as np
 

@@ -118,12 +118,12 @@ class PlayerTable:
             ),
         )
 
-    def caps(self, levels: Ints, rule: CapRule | None, protected_kbps: Floats | None) -> Caps:
+    def caps(self, levels: Ints, rule: CapRule | None, guaranteed_kbps: Floats) -> Caps:
         """Return every UE's cap, which is infinite for one that has no player or is not held back.
 
         Args:
             levels: The cells' signal, shape (C, 2), which holds for players too.
-            protected_kbps: Demand that SLAs guarantee and a signal must leave alone, (2, C, S).
+            guaranteed_kbps: Each slice's, shape (2, C, S). Its players' caps add up to no less.
         """
         members, top, is_playing = self._members, self._node.num_levels - 1, self.is_playing
         cell, wanted_kbps = members.cell, np.nan_to_num(self._table[_WANTED]) * is_playing
@@ -134,9 +134,9 @@ class PlayerTable:
             own = rules.player_strength(price[cell], self._wanted_shares())
             strength = np.maximum(strength, np.minimum(own, rule.highest[cell] / top))
         max_kbps = wanted_kbps * rules.rate_share(strength)
-        if protected_kbps is not None and protected_kbps.any():
+        if guaranteed_kbps.any():
             allowed, held = np.array([max_kbps, wanted_kbps - max_kbps])[:, None] * members.ones
-            owed = np.maximum(protected_kbps - members.total(allowed), 0)
+            owed = np.maximum(guaranteed_kbps - members.total(allowed), 0)
             max_kbps += members.fill(owed, cap=held, weight=held)[0]
         is_capped = ~np.isclose(max_kbps, wanted_kbps)
         return Caps(self._ue_id, np.where(is_capped, max_kbps, np.inf))

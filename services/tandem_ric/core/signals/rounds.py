@@ -86,12 +86,11 @@ class RoundReport:
             A·û, shapes (C, K, Q, Q) and (C, K, Q). With them the rApp repeats the cuts on a
             region that has this report's score in it. Zero if nothing was cut.
         region: The region last proposed, as GASH left it at `latest_load`.
-        open_loop_load: The part of `latest_load` that is reported, and is of applications that do
-            not adapt to the network.
+        open_loop_load: This and the rest come only with a round's last tick. It is the part of
+            `latest_load` that is reported, and is of applications that do not adapt to the network.
         known_load: The downlink load that no signal affects, shape (C,): `load` where demand is
             reported, and elsewhere that of players.
-        intensity: That of the `CapRule` in force, NaN if none was; shape (C,). Only the report
-            that ends a round has it.
+        intensity: That of the `CapRule` in force, NaN if none was; shape (C,).
         estimated_score: For a node that gives no scores, the mean of its players' scores and of
             estimates for its other UEs, shape (C,).
     """

@@ -1,4 +1,4 @@
-"""The paper's claims, each beside what the printed algorithm and our default achieve."""
+"""The paper's claims, each beside what the printed algorithm and our version achieve."""
 
 from collections.abc import Callable
 from functools import partial

@@ -13,7 +13,7 @@ from tandem_ric.lab.signals.traced import TracedScenario, Variant
 from tandem_ric.traces import Trace
 
 # Labels, and the names that `LEARNERS` has.
-OURS = {"OLAS as printed": "olas-paper", "OLAS, our default": "olas"}
+OURS = {"OLAS as printed": "olas-paper", "OLAS, our version": "olas"}
 BASELINES = {"Random": "random", "Fixed": "fixed", "UCB": "ucb"}
 
 
