@@ -48,13 +48,10 @@ def _under_players(testbed, server, options, pool):
             0
         ]
         rss_mb.append(f"{memory_mb(server, 'VmRSS'):.1f}")
-    if server is testbed.media:
-        views = server.json("/v1/players")
-        served = sum(view["score"] is not None and view["max_kbps"] is not None for view in views)
-        assert served >= options.players, f"only {served} players had a score and a cap"
     num_segments, num_late = playing.result()
     share = (cpu_s(server) - began_cpu_s) / seconds
-    return f"{num_late:,} of {num_segments:,}", f"{share:.0%}", in_ms(times_s), ", ".join(rss_mb)
+    late = f"{num_late:,} of {num_segments:,}"
+    return late, f"{share:.0%}", in_ms(times_s), ", ".join(rss_mb)
 
 
 def players(testbed, options):
@@ -68,6 +65,10 @@ def players(testbed, options):
         f"Memory after each {options.play_seconds / 4:g} s, MB",
     )
     yield from zip(labels, *columns, strict=True)
+    # The gateway's run was the last.
+    views = [view for view in testbed.media.json("/v1/players") if view["ue_id"] <= options.players]
+    num_heard = sum(None not in (view["score"], view["max_kbps"]) for view in views)
+    yield "Players with a score and a cap at the end", "", "", f"{num_heard:,}"
 
 
 def stuck(testbed, options):

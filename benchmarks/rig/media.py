@@ -72,6 +72,13 @@ class MediaTestbed(Site):
         folder = tempfile.TemporaryDirectory()
         super().__init__(Path(folder.name))
         self.callback(folder.cleanup)
+        try:
+            self._start(num_ues)
+        except BaseException:
+            self.close()
+            raise
+
+    def _start(self, num_ues):
         for name, size in SEGMENTS.items():
             (self.folder / f"{name}.m4s").write_bytes(os.urandom(size))
         scenario = self.folder / "players.toml"

@@ -11,3 +11,5 @@ scrape_configs:
     static_configs: [{ targets: ["xapp:8081"] }]
   - job_name: emulator
     static_configs: [{ targets: ["emulator:8082"] }]
+  - job_name: gateway # down unless its Compose profile is on, so no alert watches it
+    static_configs: [{ targets: ["gateway:8085"] }]

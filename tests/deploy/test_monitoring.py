@@ -53,14 +53,17 @@ def loop(site):
     (scenario := site.folder / "watched.toml").write_text(SCENARIO)
     xapp = site.xapp()
     emulator = site.emulator(xapp, scenario, "--speed", 5)
-    return {"rapp": site.rapp(xapp).start(), "xapp": xapp.start(), "emulator": emulator.start()}
+    services = {"rapp": site.rapp(xapp), "xapp": xapp, "emulator": emulator}
+    services["gateway"] = site.gateway(f"http://127.0.0.1:{free_ports()}", xapp.url)
+    return {name: service.start() for name, service in services.items()}
 
 
 @pytest.fixture(scope="module")
 def prometheus(site, loop):
     """Calls the API of a Prometheus on the shipped configuration, with other ports and pace."""
     config = (PROMETHEUS / "prometheus.yml").read_text()
-    config = re.sub(r'"(\w+):\d+"', lambda found: f'"127.0.0.1:{loop[found[1]].port}"', config)
+    ports = {name: service.http.base_url.port for name, service in loop.items()}
+    config = re.sub(r'"(\w+):\d+"', lambda found: f'"127.0.0.1:{ports[found[1]]}"', config)
     config = re.sub(r"_interval: \w+", "_interval: 500ms", config)
     (site.folder / "prometheus.yml").write_text(config)
     (site.folder / "rules.yml").symlink_to(PROMETHEUS / "rules.yml")
@@ -81,7 +84,7 @@ def prometheus(site, loop):
 
         eventually(lambda: http.get("/-/ready").is_success)
         eventually(lambda: call("query", query="tandem_sla_windows_total > 0")["result"])
-        eventually(lambda: len(call("query", query="up == 1")["result"]) == 3)
+        eventually(lambda: len(call("query", query="up == 1")["result"]) == len(loop))
         yield call
 
 
@@ -139,7 +142,7 @@ def test_a_slices_name_reaches_prometheus_unchanged(prometheus):
 
 
 @pytest.mark.usefixtures("prometheus")
-@pytest.mark.parametrize("service", ["rapp", "xapp", "emulator"])
+@pytest.mark.parametrize("service", ["rapp", "xapp", "emulator", "gateway"])
 def test_metrics_are_conventional_documented_and_not_per_ue(loop, service):
     text = loop[service].http.get("/metrics").text
     reference = (ROOT / "docs/metrics.md").read_text()

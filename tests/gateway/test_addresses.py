@@ -43,6 +43,7 @@ def test_a_table_reads_the_same_however_it_was_saved(tmp_path, text):
         (CLEAN + "10.45.0.300,1\n", "line 4: address: must be an IP address"),
         (CLEAN + "10.45.0.3/16,1\n", "line 4: address: must be an IP address"),
         (CLEAN + "10.45.0.3,17.921\n", "line 4: ue_id: must be decimal"),
+        (CLEAN + "10.45.0.3,1,a\0\n", "line 4: node: String should match"),
         (CLEAN + "10.45.0.3\n", "line 4: ue_id: Field required"),
         (CLEAN + "10.45.0.2,1\n", "line 4: address: line 2 gives it to another UE"),
     ],
@@ -66,6 +67,7 @@ def test_the_tables_longest_prefix_goes_before_a_subnets_host_number():
     ("subnets", "cause"),
     [
         (["10.45.0.1/16"], "has host bits set"),
+        (["../a=10.45.0.0/16"], "is not a node's id"),
         (["10.45.0.0"], "is one address"),
         (["a=10.45.0.0/16", "b=10.45.1.0/24"], "overlaps"),
         (["10.45.0.0/16", "10.46.0.0/16"], "would give the same UE ids"),

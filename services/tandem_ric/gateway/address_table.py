@@ -15,6 +15,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from tandem_ric.core.topology import NODE_ID_PATTERN
 from tandem_ric.errors import InputError
 from tandem_ric.gateway.state.addresses import AddressMap, Network, Ue
 from tandem_ric.interfaces.csv_table import IN_EITHER_BASE, MAX_SHOWN, TableFormat
@@ -44,7 +45,7 @@ class _Row(BaseModel):
 
     address: Annotated[IPv4Network | IPv6Network, BeforeValidator(_network)]
     ue_id: Annotated[int, Field(ge=0, le=MAX_UE_ID), IN_EITHER_BASE]
-    node: str | None = None
+    node: Annotated[str, Field(pattern=NODE_ID_PATTERN)] | None = None
 
 
 _FORMAT = TableFormat(

@@ -5,7 +5,6 @@ import logging
 import math
 import time
 from collections.abc import Mapping
-from itertools import batched
 from urllib.parse import quote
 
 from pydantic import BaseModel, TypeAdapter
@@ -30,8 +29,8 @@ CAP_LIFETIME_S = 3.0
 _LIST_S = 1.0
 # A lasting fault is logged this often. Chosen: the window in which the log limits repeats.
 _LOG_S = 10.0
-# Requests are served after each this many players are scored. Chosen: under a millisecond's work.
-_SCORED_AT_ONCE = 16
+# Players are scored for this long between turns for requests. Chosen: too short to notice.
+_TURN_S = 0.0005
 
 
 class _Node(BaseModel):
@@ -89,12 +88,7 @@ class Exchange:
 
     async def _renew(self, node_id: str, players: Mapping[int, Player]) -> tuple[float, int] | None:
         """Return the length of the node's rounds and how many UEs it lacks, or note the fault."""
-        reports: list[PlayerReport] = []
-        for some in batched(players.items(), _SCORED_AT_ONCE, strict=False):
-            now_s = time.monotonic()
-            reports += [_report(ue_id, player, now_s) for ue_id, player in some]
-            await asyncio.sleep(0)
-        body = PlayerBatch(players=reports).model_dump_json().encode()
+        body = PlayerBatch(players=await _reports(players)).model_dump_json().encode()
         try:
             answer = await self._call("POST", f"/{quote(node_id, safe='')}/players", body, _CAPS)
         except UnreachableError as error:
@@ -120,7 +114,17 @@ class Exchange:
             raise UnreachableError(f"{self._url} does not answer as an xApp does") from None
 
 
-def _report(ue_id: int, player: Player, now_s: float) -> PlayerReport:
-    # Rounded, so that the largest batch fits in a request.
-    wanted, offered, score = (None if x is None else round(x, 3) for x in player.report(now_s))
-    return PlayerReport(ue_id=ue_id, wanted_kbps=wanted, offered_kbps=offered, score=score)
+async def _reports(players: Mapping[int, Player]) -> list[PlayerReport]:
+    reports, until_s = [], time.monotonic() + _TURN_S
+    for ue_id, player in players.items():
+        now_s = time.monotonic()
+        # Rounded, so that the largest batch fits in a request.
+        wanted, offered, score = (x and round(x, 3) for x in player.report(now_s))
+        reports.append(
+            PlayerReport(ue_id=ue_id, wanted_kbps=wanted, offered_kbps=offered, score=score)
+        )
+        if now_s >= until_s:
+            await asyncio.sleep(0)
+            # As long again as the requests took, or caps would lapse just when they are most busy.
+            until_s = time.monotonic() + max(time.monotonic() - now_s, _TURN_S)
+    return reports

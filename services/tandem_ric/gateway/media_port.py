@@ -8,6 +8,7 @@ import ssl
 import time
 from collections import Counter
 from collections.abc import Hashable
+from contextlib import suppress
 from ipaddress import ip_address, ip_network
 
 from tandem_ric.gateway import metrics
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 IDLE_S = 60.0
 # Chosen: many round trips of a congested cell.
 _HANDSHAKE_S = 10.0
+# Chosen: a busy event loop comes round seldom, and this many fit in the spare open files.
+_ACCEPTED_AT_ONCE = 32
 # After a failure to accept. Chosen: time for other connections to end.
 _RETRY_S = 0.1
 # Bytes that the kernel may hold unsent. Left alone it takes megabytes, and a segment would seem to
@@ -72,15 +75,19 @@ class MediaPort:
         """asyncio's own server would not count a connection until its TLS handshake is over."""
         while True:
             try:
-                accepted, peer = await asyncio.get_running_loop().sock_accept(listener)
+                waiting = [await asyncio.get_running_loop().sock_accept(listener)]
             except OSError as error:
                 log.warning("cannot accept a connection: %s", error.strerror)
                 await asyncio.sleep(_RETRY_S)
                 continue
-            if connection := self._admit(ip_address(peer[0])):
-                tasks.create_task(self._connect(connection, accepted, tls))
-            else:
-                accepted.close()
+            with suppress(OSError):
+                while len(waiting) < _ACCEPTED_AT_ONCE:
+                    waiting.append(listener.accept())
+            for accepted, peer in waiting:
+                if connection := self._admit(ip_address(peer[0])):
+                    tasks.create_task(self._connect(connection, accepted, tls))
+                else:
+                    accepted.close()
 
     async def _connect(
         self, connection: ClientConnection, accepted: socket.socket, tls: ssl.SSLContext | None

@@ -1,10 +1,12 @@
 """Which UE has an IP address."""
 
+import re
 from collections.abc import Mapping, Sequence
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
 from itertools import combinations
 from typing import NamedTuple, Self
 
+from tandem_ric.core.topology import NODE_ID_PATTERN
 from tandem_ric.errors import InputError
 from tandem_ric.validation import MAX_UE_ID
 
@@ -35,7 +37,9 @@ class UeSubnet(NamedTuple):
             raise InputError(f"--ue-subnet looks like 10.45.0.0/16: {error}") from None
         if network.num_addresses == 1:
             raise InputError(f"--ue-subnet {network} is one address; give a prefix such as /16")
-        return cls(node_id.strip() or None, network)
+        if node_id and not re.fullmatch(NODE_ID_PATTERN, node_id):
+            raise InputError(f"--ue-subnet: {node_id!r} is not a node's id")
+        return cls(node_id or None, network)
 
 
 class AddressMap:
