@@ -4,7 +4,7 @@
 - `traces`: readers for measured traffic logs, and a generator of synthetic ones.
 - `scenario`: scenario files, and the emulated node that one describes.
 - `interfaces`: wire models, codecs and clients for A1, E2, HTTP and the shared data layer (SDL).
-- `xapp`, `rapp`, `emulator`: the three services. None imports another.
+- `xapp`, `rapp`, `emulator`, `gateway`: the services. None imports another.
 - `lab`: in-process simulation, experiments and training.
 - `cli`: the `tandem` command.
 - `models`: the trained slice model.
