@@ -72,7 +72,8 @@ def play(
             ric = _start_ric(stack, port, seed, origin.getsockname()[1])
         about = {"summary": _summary(scenario, world), "rapp_url": ric.urls["rapp"]}
         run = Run(world, video, scripts, about, ticks, warm_up_s)
-        wiring = Wiring(page, origin, port + MEDIA_PORT_OFFSET, ric.config.address(E2_PORT_OFFSET))
+        e2_address, gateway = ric.config.address(E2_PORT_OFFSET), ric.children["gateway"]
+        wiring = Wiring(page, origin, port + MEDIA_PORT_OFFSET, e2_address, gateway.stop)
 
         def should_stop() -> bool:
             ric.check_children()

@@ -17,7 +17,7 @@ from tandem_ric.demo.timing import Timing
 from tandem_ric.demo.video import NUM_SEGMENTS
 
 # Video UEs take these in turn: a player, as page/players.js names it, and its format.
-PLAYERS = (("dash.js", "DASH"), ("Shaka", "DASH"), ("dash.js", "DASH"), ("Shaka", "HLS"))
+PLAYERS = (("dash.js", "DASH"), ("Shaka", "DASH"), ("Shaka", "HLS"), ("dash.js", "DASH"))
 # The least time between sessions' starts. Chosen: a browser that made many players at once would
 # keep them all waiting.
 _START_GAP_S = 1.0

@@ -39,6 +39,7 @@ class Wiring:
     origin: socket.socket
     gateway_port: int
     e2_address: str
+    stop_gateway: Callable[[], object]
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,8 @@ async def run_demo(
     _compile_kernels(run.world)
     async with AsyncExitStack() as stack:
         await _serve(stack, origin_app(run.video), wiring.origin)
+        # Before the origin stops, or the gateway would report it as failed.
+        stack.push_async_callback(asyncio.to_thread, wiring.stop_gateway)
         server_ports = wiring.gateway_port, wiring.origin.getsockname()[1]
         sides = [await _side(stack, run.world, port) for port in server_ports]
         comparison = Comparison(sides, run.warm_up_s)

@@ -1,4 +1,4 @@
-// The unmodified players. They report CMCD and obey CMSD, and keep their own rules for choosing a rung.
+// The unmodified players. Settings make them report CMCD and obey CMSD, and are the same on both sides.
 
 /** Return the `mb` of a CMSD-Dynamic header in kbit/s, or null. */
 function suggestedKbps(header) {
@@ -12,6 +12,9 @@ function dashJs(video, url, { onCap, onFailure }) {
     streaming: {
       cmcd: { enabled: true },
       cmsd: { enabled: true, abr: { applyMb: true } },
+      // In dash.js 5.3, BOLA keeps to the rungs that were allowed when it was first used, so a cap
+      // would never lift. Without it, the player goes by throughput.
+      abr: { rules: { bolaRule: { active: false } } },
       // All players here share the browser's storage, so one would start at another's bit rate.
       lastBitrateCachingInfo: { enabled: false },
     },
@@ -29,8 +32,12 @@ function shakaPlayer(video, url, { onCap, onFailure }) {
   const player = new shaka.Player();
   player.configure({
     cmcd: { enabled: true },
-    // The browser's estimate is of this machine's link, and not of the cell.
-    abr: { useNetworkInformation: false },
+    abr: {
+      // The browser's estimate is of this machine's link, and not of the cell.
+      useNetworkInformation: false,
+      // Half a segment. With the default of 8 s, it can fetch three segments before it follows a cap.
+      switchInterval: 2,
+    },
   });
   player.getNetworkingEngine().registerResponseFilter((_, { headers }) => {
     onCap(suggestedKbps(headers["cmsd-dynamic"]));
