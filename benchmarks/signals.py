@@ -31,7 +31,7 @@ from tandem_ric.lab.signals.paper import ScenarioOne, run_bandit
 from tandem_ric.scenario.node_profiles import NODE_PROFILES
 from tandem_ric.traces import Trace
 
-PARTS = ("players", "estimate", "scenario-one", "loop", "costs")
+PARTS = ("players", "estimate", "scenario-one", "replay", "swing", "faults", "costs")
 
 
 def clock(owner: object, method: str) -> list[float]:
@@ -132,12 +132,12 @@ def main() -> None:
             ScenarioOneBenchmark(folder / "scenario-one", seeds, tuning_seeds, rounds).table(),
             flush=True,
         )
-    if "loop" in parts:
-        seeds, copies = (4, 4) if quick else (20, 15)
-        benchmark = ClosedLoopBenchmark(folder / f"loop-{source}", traces, seeds, rounds, copies)
-        print(f"The loop on {trace_set.source}: {rounds} rounds, {seeds} seeds\n")
-        print(benchmark.gain_table(), flush=True)
-        print(benchmark.regret_table(), flush=True)
+    seeds, copies = (4, 4) if quick else (20, 15)
+    loop = ClosedLoopBenchmark(folder / f"replay-{source}", traces, seeds, rounds, copies)
+    tables = {"replay": loop.load_table, "swing": loop.swing_table, "faults": loop.regret_table}
+    for part in (part for part in tables if part in parts):
+        print(f"Replayed traffic from {trace_set.source}: {rounds} rounds, {seeds} seeds\n")
+        print(tables[part](), flush=True)
     if "costs" in parts:
         rows = [*loop_costs(traces, 1, rounds), *loop_costs(traces, 100, rounds // 5)]
         rows += large_problem_costs(rounds // 10) + memory_costs(traces, max(rounds // 5, 70))

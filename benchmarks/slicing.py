@@ -125,22 +125,23 @@ def random_table(bench):
 
 
 def signals_table(bench):
-    def change(scenario, seed):
+    def change(scenario, learner, seed):
         experiment = bench.test(scenario, seed, cells=bench.cells // 4, ticks=2 * bench.ticks)
         on, off = (
             evaluate_slicer(experiment, Duac(bench.shipped), make_learner=LEARNERS[name]).attained
-            for name in ("olas", "off")
+            for name in (learner, "off")
         )
         return (on - off).tolist()
 
     rows = []
-    for scenario in (FIVE, BURSTY.at_load(1.0), BURSTY):
-        name = f"signals-{scenario.name}-{scenario.load}-{bench.shipped_name}"
-        changes = np.array(bench.per_seed(name, functools.partial(change, scenario)))
-        each = ", ".join(f"{estimate(column):+.3f}" for column in changes.T)
-        rows.append((scenario.name, scenario.load, each, f"{changes.min():+.3f}"))
-    header = "Scenario", "Load", "Each SLA", "Worst in any seed"
-    return "## Attainment with OLAS, less that with no signal\n\n" + markdown_table(header, rows)
+    for learner in ("conservative", "olas"):
+        for scenario in (FIVE, BURSTY.at_load(1.0), BURSTY):
+            name = f"{learner}-{scenario.name}-{scenario.load}-{bench.shipped_name}"
+            changes = np.array(bench.per_seed(name, functools.partial(change, scenario, learner)))
+            each = ", ".join(f"{estimate(column):+.3f}" for column in changes.T)
+            rows.append((learner, scenario.name, scenario.load, each, f"{changes.min():+.3f}"))
+    header = "Learner", "Scenario", "Load", "Each SLA", "Worst in any seed"
+    return "## Attainment with signals, less that with none\n\n" + markdown_table(header, rows)
 
 
 TABLES = {

@@ -52,6 +52,13 @@ class _RoundRecorder:
             self.rounds.append((self._score, report.levels, report.latest_load))
 
 
+def replayed_default() -> Scenario:
+    """Return the `default` scenario with no calls, and its other slices replaying logged rates."""
+    default, replay = load_scenario("default"), {"traffic": "replay", "activity": 1.0}
+    slices = [s.model_copy(update=replay) for s in default.slices if s.application != "call"]
+    return default.model_copy(update={"slices": slices})
+
+
 @dataclass(frozen=True)
 class LoopSetup:
     """A scenario of one cell, at one load, with a copy of the cell for each seed."""
@@ -62,7 +69,7 @@ class LoopSetup:
     rounds: int = 500
     swing: float = 0.0
     period_s: float = 1000.0
-    base: Scenario = field(default_factory=lambda: load_scenario("default"))
+    base: Scenario = field(default_factory=replayed_default)
 
     @property
     def scenario(self) -> Scenario:

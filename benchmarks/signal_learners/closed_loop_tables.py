@@ -1,4 +1,4 @@
-"""The benchmark in the whole loop: OLAS against fixed signals, tuned libraries and faults."""
+"""The benchmark on replayed traffic: OLAS against fixed signals, tuned libraries and faults."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,6 +12,7 @@ from signal_learners.closed_loop import LoadTable, LoopSetup, Run, fit_load_tabl
 from signal_learners.faults import LostAndLate, OptimisticHistory, OutlierScores, ReversedHistory
 from signal_learners.libraries import VW_GRID, LearnerConfig, grid, library_learner
 from signal_learners.scenario_one import FINAL_SEED, TUNING_SEED
+from signal_learners.simple_rules import InverseLoad
 from tandem_ric.core.arrays import Floats
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.registry import LEARNERS
@@ -108,18 +109,24 @@ class ClosedLoopBenchmark:
         }
         for name in GRIDS:
             rows[name] = self._library_score(setup, self._tuned(name, tuning_load))
-        for name in ("olas", "olas-no-gash"):
+        rule = LearnerConfig("inverse-load")
+        rows["Level for 1 / load"] = self._score(setup, rule, lambda c: c.run(InverseLoad))
+        for name in ("conservative", "olas", "olas-no-gash"):
             run = partial(LoopSetup.run, make_learner=LEARNERS[name])
             rows[f"`{name}`"] = self._score(setup, LearnerConfig(name), run)
         return rows
 
-    def gain_table(self) -> str:
+    def load_table(self) -> str:
         """Return the gain in mean score over no signal, at each load."""
-        columns = {f"Load {x}": self.scores(self.setup(x), x) for x in (0.4, 1.0, 1.5)}
+        return self._gains({f"Load {x}": self.scores(self.setup(x), x) for x in (0.4, 1.0, 1.5)})
+
+    def swing_table(self) -> str:
+        """Return the same under a load that swings, over ten times as many rounds."""
         swinging = replace(self.setup(0.95), rounds=10 * self.rounds, swing=0.55 / 0.95)
         swinging = replace(swinging, period_s=2.0 * self.rounds)
-        columns["Load 0.4 to 1.5"] = self.scores(swinging, tuning_load=1.0)
+        return self._gains({"Load 0.4 to 1.5": self.scores(swinging, tuning_load=1.0)})
 
+    def _gains(self, columns: dict[str, dict[str, Floats]]) -> str:
         def row(name: str, cell: Callable[[dict[str, Floats]], str]) -> list[str]:
             return [name, *map(cell, columns.values())]
 
@@ -129,7 +136,7 @@ class ClosedLoopBenchmark:
         def seeds_ahead(over: str, s: dict[str, Floats]) -> str:
             return f"{(s['`olas`'] > s[over]).sum()} of {self.seeds}"
 
-        names = list(columns["Load 1.0"])[1:]
+        names = list(next(iter(columns.values())))[1:]
         return markdown_table(
             ["Gain over no signal", *columns],
             [
