@@ -12,6 +12,7 @@ import subprocess
 import time
 from collections import defaultdict
 from contextlib import ExitStack
+from itertools import takewhile
 from typing import NamedTuple
 
 import httpx
@@ -132,8 +133,8 @@ def demo(tmp_path_factory):
             executable_path=browser_path, args=["--disable-gpu"]
         )
         demo = Demo(process, port, browser.new_context(viewport=SMALL).new_page())
-        announcement = process.stderr.readline() + process.stderr.readline()
-        assert demo.url in announcement
+        said = list(takewhile(lambda line: "Ctrl-C" not in line, process.stderr))
+        assert demo.url in said[-1], said
         demo.page.goto(demo.url)
         demo.pin(0)
         demo.wait(lambda: demo.are_above_the_cap() and demo.are_above_the_cap(with_signals=False))
@@ -191,6 +192,7 @@ def test_the_page_draws_each_player_on_both_sides_at_any_width(demo):
             cards = page.locator(".player", has_text=f"UE {ue_id}, {name}")
             expect(cards).to_contain_text([re.compile(r"\d kbit/s, buffer \d+ s, CQI 15")] * 2)
         for canvas in page.locator("canvas").all():
+            canvas.scroll_into_view_if_needed()
             demo.wait(lambda canvas=canvas: canvas.evaluate(has_ink))
         assert page.evaluate("document.documentElement.scrollWidth") == width
     expect(page.locator(".figures dd")).to_have_text([re.compile(r"^[\d,.]+( s)?$")] * 10)

@@ -72,15 +72,15 @@ async def run_demo(
     _compile_kernels(run.world)
     async with AsyncExitStack() as stack:
         await _serve(stack, origin_app(run.video), wiring.origin)
-        # Before the origin stops, or the gateway would report it as failed.
+        world, twin = copy.deepcopy(run.world), copy.deepcopy(run.world)
+        node = stack.enter_context(E2Node(wiring.e2_address, world.node, world.cells))
+        # It stops before the origin and the node do, or it would report their loss.
         stack.push_async_callback(asyncio.to_thread, wiring.stop_gateway)
-        server_ports = wiring.gateway_port, wiring.origin.getsockname()[1]
-        sides = [await _side(stack, run.world, port) for port in server_ports]
-        comparison = Comparison(sides, run.warm_up_s)
+        with_signals = await _side(stack, world, wiring.gateway_port)
+        no_ric = await _side(stack, twin, wiring.origin.getsockname()[1])
+        comparison = Comparison((with_signals, no_ric), run.warm_up_s)
         website = Website(comparison, run.scripts, run.about)
         await _serve(stack, website.app, wiring.page)
-        world = comparison.world
-        node = stack.enter_context(E2Node(wiring.e2_address, world.node, world.cells))
 
         async def until(condition: Callable[[], bool]) -> None:
             while not (condition() or should_stop()):
@@ -114,7 +114,7 @@ def _compile_kernels(world: RelayedWorld) -> None:
 
 async def _side(stack: AsyncExitStack, world: RelayedWorld, server_port: int) -> Side:
     relays = (UeRelay(ue_id, server_port) for ue_id in world.player_ids.tolist())
-    return Side(copy.deepcopy(world), [await stack.enter_async_context(r) for r in relays])
+    return Side(world, [await stack.enter_async_context(r) for r in relays])
 
 
 async def _serve(stack: AsyncExitStack, app: web.Application, listener: socket.socket) -> None:

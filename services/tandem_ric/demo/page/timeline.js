@@ -12,12 +12,16 @@ export class Timeline {
   #samples = [];
   #topKbps;
   #size = [0, 0];
+  #isOnShow = false;
 
   constructor(topKbps) {
     this.#topKbps = topKbps;
     new ResizeObserver(([{ contentRect }]) => {
       this.#size = [contentRect.width, contentRect.height];
       [this.canvas.width, this.canvas.height] = this.#size.map((px) => px * devicePixelRatio);
+    }).observe(this.canvas);
+    new IntersectionObserver((entries) => {
+      this.#isOnShow = entries.at(-1).isIntersecting;
     }).observe(this.canvas);
   }
 
@@ -30,6 +34,7 @@ export class Timeline {
 
   /** `colour` gives the value of a colour's name in the style sheet. */
   draw(colour) {
+    if (!this.#isOnShow) return;
     const [width, height] = this.#size;
     const context = this.canvas.getContext("2d");
     const nowMs = performance.now();
