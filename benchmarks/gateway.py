@@ -86,7 +86,7 @@ def main():
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--seconds", type=int, default=10, help="for each measurement")
     parser.add_argument("--players", type=int, default=1000)
-    parser.add_argument("--play-seconds", type=int, default=120, help="for each server's players")
+    parser.add_argument("--play-seconds", type=int, default=60, help="for each server's players")
     parser.add_argument("--quick", action="store_true", help="only show that it runs")
     options = parser.parse_args()
     if options.quick:

@@ -338,7 +338,7 @@ def test_idle_connections_time_out_and_a_silent_origin_gives_504(origin):
     assert uvloop.run(scene()) == [b"", b"HTTP/1.1 504"]
 
 
-def test_https_on_both_sides(site, tmp_path):
+def test_https_on_both_sides_of_a_port_that_faces_ues_with_no_token(site, tmp_path):
     authority = trustme.CA()
     authority.cert_pem.write_to_path(ca := tmp_path / "ca.pem")
     certificate = authority.issue_cert("127.0.0.1")
@@ -347,6 +347,7 @@ def test_https_on_both_sides(site, tmp_path):
     with serving(tls) as origin, serving() as no_xapp:
         origin.answers["/big"] = response(BODY)
         options = "--media-cert", pem, "--media-key", pem, "--client-connections", 1
+        options += "--host", "0.0.0.0"
         url = origin.url.replace("http", "https")
         gateway = site.gateway(url, no_xapp.url, *options, "--origin-cors", SSL_CERT_FILE=str(ca))
         url, trust = f"https://127.0.0.1:{gateway.port}", ssl.create_default_context(cafile=ca)

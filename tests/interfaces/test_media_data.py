@@ -35,6 +35,7 @@ def test_both_versions_read_the_same_in_a_query_and_in_headers(field):
         ("br=(128;a),ot=v", Cmcd(media=Media.VIDEO)),
         ("br=(900;v 100;a),bl=(0;v 500;a),ot=av", Cmcd("", Media.VIDEO, 1000, buffer_s=0)),
         ("ab=(700),ot=v,pr=1.5,tab=(900)", Cmcd("", Media.VIDEO, 700, 900, speed=1.5)),
+        ('cid="a\\",br=9",Bad=?,br=5', Cmcd("", Media.VIDEO, 5)),
         ("ot=m,sta=a", Cmcd(speed=0)),
     ],
 )

@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
 from enum import Enum, auto
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote_to_bytes
 
@@ -18,12 +19,17 @@ HEADERS = ("CMCD-Object", "CMCD-Request", "CMCD-Session", "CMCD-Status")
 MAX_BYTES = 2048
 # CTA-5004's limit on `sid`.
 _MAX_SESSION_ID = 64
+# Design limit on the memory of cached members: twice a session id with its key.
+_MAX_MEMBER_BYTES = 140
 
 _ARGUMENT = re.compile(r"(?:^|&)CMCD=([^&]*)")
+# A dictionary's member: all up to the next comma that is not within a string.
+_MEMBER = re.compile(rb'(?:[^,"]++|"(?:[^"\\]++|\\.)*+"?)++')
+_KEYS = frozenset(b"ab bl br bs d ot pr sid sta tab tb".split())
 
 
 class CmcdError(ValueError):
-    """A request's CMCD is too long, or is not a structured dictionary (RFC 9651)."""
+    """A request's CMCD is too long, or has a needed key that is not well formed (RFC 9651)."""
 
 
 class Media(Enum):
@@ -73,11 +79,8 @@ def read_cmcd(query: str, headers: Mapping[str, str]) -> Cmcd | None:
 def _decode(field: bytes) -> Cmcd:
     if len(field) > MAX_BYTES:
         raise CmcdError(f"over the limit of {MAX_BYTES} bytes")
-    try:
-        members: Any = http_sf.parse(field, tltype="dictionary")
-    except ValueError as error:
-        raise CmcdError(str(error)) from None
-    values = {key: value for key, (value, _) in members.items()}
+    members = (member.strip() for member in _MEMBER.findall(field))
+    values = dict(_parse(member) for member in members if member.partition(b"=")[0] in _KEYS)
     # A player that leaves out the object's type, and gives its bit rate, is taken to fetch video.
     object_type = str(values.get("ot", "av" if "br" in values else "o"))
 
@@ -97,6 +100,20 @@ def _decode(field: bytes) -> Cmcd:
         was_starved=values.get("bs") is True,
         speed=0.0 if str(values.get("sta")) == "a" else 1.0 if speed is None else speed,
     )
+
+
+# Parsing is slow, and a player's members seldom change, so each is parsed once. Chosen:
+# room for the session ids of thousands of players.
+@lru_cache(maxsize=4096)
+def _parse(member: bytes) -> tuple[str, Any]:
+    if len(member) > _MAX_MEMBER_BYTES:
+        raise CmcdError(f"a value is over the limit of {_MAX_MEMBER_BYTES} bytes")
+    try:
+        parsed: Any = http_sf.parse(member, tltype="dictionary")
+        ((key, (value, _)),) = parsed.items()
+    except ValueError as error:
+        raise CmcdError(str(error)) from None
+    return key, value
 
 
 def _numbers(value: object, object_type: str) -> list[float]:
