@@ -3,7 +3,7 @@
     python benchmarks/players.py --traces raca-5g.zip
 
 It runs in real time, one seed after another, and needs Chromium, ffmpeg, npm and the `lab` extra.
-A run in which the machine did not keep real time is named, and left out of the means.
+A run in which the machine did not keep real time, or a player failed, is named and left out.
 """
 
 import argparse
@@ -98,6 +98,8 @@ def table(runs: Sequence[Results]) -> str:
 def why_left_out(results: Results) -> str | None:
     if results.too_busy:
         return f"the machine was too busy: {results.too_busy}"
+    if failures := results.signals.failures + results.no_ric.failures:
+        return f"{failures} of its players had an error, which would count as a stall"
     return None if results.signals.played_s and results.no_ric.played_s else "nothing was played"
 
 
@@ -133,8 +135,6 @@ def main() -> None:
     )
     if runs:
         print(table(runs))
-        failures = [sum(getattr(r, side).failures for r in runs) for side in ("signals", "no_ric")]
-        print("Players that failed: {} with signals, and {} with no RIC".format(*failures))
 
 
 if __name__ == "__main__":

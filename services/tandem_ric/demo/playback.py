@@ -20,7 +20,7 @@ class PlayerReport(BaseModel):
         startup_s: The wait for playback to begin.
         stalled_s: Later waits, in which playback stopped or the picture had run out.
         starved_s: The part of those in which there was media to play, so the browser was behind.
-        has_failed: Whether the player has given up, after which it counts as waiting.
+        has_failed: Whether the player has had an error. If it stops, that counts as a wait.
     """
 
     model_config = ConfigDict(allow_inf_nan=False)

@@ -35,9 +35,11 @@ def _ffmpeg_command() -> list[str]:
         f"-f lavfi -i anullsrc=sample_rate={AUDIO_HZ}:channel_layout=mono"
     )
     rungs = " ".join(f"-map 0 -s:v:{rung} {w}x{h}" for rung, (w, h) in enumerate(FRAME_SIZES))
+    # When it abandons a request, dash.js may append a segment after another rung's initialization
+    # segment. `dump_extra` repeats the parameter sets in each, so that it is decoded all the same.
     codecs = (
         "-c:v libx264 -preset veryfast -profile:v baseline -level 3.0 -pix_fmt yuv420p "
-        f"-g {SEGMENT_S * FRAMES_PER_S} -sc_threshold 0 -c:a aac -b:a {AUDIO_KBPS}k"
+        f"-bsf:v dump_extra -g {SEGMENT_S * FRAMES_PER_S} -sc_threshold 0 -c:a aac -b:a {AUDIO_KBPS}k"
     )
     output = (
         f"-t {NUM_SEGMENTS * SEGMENT_S} -f dash -seg_duration {SEGMENT_S} -use_timeline 0 "

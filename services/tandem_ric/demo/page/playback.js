@@ -27,6 +27,7 @@ export class Playback {
       this.sample();
     });
     this.video.addEventListener("waiting", () => this.sample());
+    this.video.addEventListener("error", () => (this.failure = this.video.error?.message ?? "media error"));
     this.#stop = PLAYERS[player](this.video, url, {
       onCap: (kbps) => (this.capKbps = kbps),
       onFailure: (why) => (this.failure = why),
@@ -52,7 +53,7 @@ export class Playback {
     if (this.state === "playing") report.played_s += elapsedS;
     if (this.state === "stalled") {
       report.stalled_s += elapsedS;
-      if (earlierBufferS > AMPLE_BUFFER_S) report.starved_s += elapsedS;
+      if (earlierBufferS > AMPLE_BUFFER_S && this.failure === null) report.starved_s += elapsedS;
     }
     report.media_s = Math.min(video.currentTime, endS);
     report.rung = Math.max(this.#heights.indexOf(video.videoHeight), 0);
