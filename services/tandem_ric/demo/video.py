@@ -39,7 +39,8 @@ def _ffmpeg_command() -> list[str]:
     # segment. `dump_extra` repeats the parameter sets in each, so that it is decoded all the same.
     codecs = (
         "-c:v libx264 -preset veryfast -profile:v baseline -level 3.0 -pix_fmt yuv420p "
-        f"-bsf:v dump_extra -g {SEGMENT_S * FRAMES_PER_S} -sc_threshold 0 -c:a aac -b:a {AUDIO_KBPS}k"
+        f"-bsf:v dump_extra -g {SEGMENT_S * FRAMES_PER_S} -sc_threshold 0 "
+        f"-c:a aac -b:a {AUDIO_KBPS}k"
     )
     output = (
         f"-t {NUM_SEGMENTS * SEGMENT_S} -f dash -seg_duration {SEGMENT_S} -use_timeline 0 "
