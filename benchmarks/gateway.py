@@ -59,7 +59,7 @@ def players(testbed, options):
         pool.submit(media.target, "small").result()  # waits for the process to start
         columns = [_under_players(testbed, s, options, pool) for s in testbed.servers.values()]
     labels = (
-        f"{options.players:,} players at 1 Mbit/s: segments late",
+        f"{options.players:,} players at 1 Mbit/s: segments late or failed",
         "Share of a core, with the requests below",
         "A 10 kB request among them, median / 99th percentile, ms",
         f"Memory after each {options.play_seconds / 4:g} s, MB",

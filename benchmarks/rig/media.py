@@ -22,6 +22,7 @@ from tandem_ric.interfaces.a1.types import CONTROL_SIGNAL
 # Sizes in bytes. A player fetches the middle one every `SEGMENT_S`, which is 1 Mbit/s.
 SEGMENTS = {"small": 10_000, "player": 250_000, "large": 1_000_000, "huge": 20_000_000}
 SEGMENT_S = 2
+_OK = b"HTTP/1.1 200"
 # One worker, and connections kept open on both sides, as in the gateway.
 _NGINX = """
 daemon off; master_process off; pid {home}/pid; error_log stderr;
@@ -59,10 +60,10 @@ def _connect(port, ue_id):
     return socket.create_connection(("127.0.0.1", port), source_address=source)
 
 
-def _length(received, segment):
-    """Return the length of the whole response that begins with `received`."""
-    assert received.startswith(b"HTTP/1.1 200"), bytes(received[:200])
-    return received.index(b"\r\n\r\n") + 4 + SEGMENTS[segment]
+def _length(received):
+    """Return the length of the whole response whose head is at the start of `received`."""
+    head = bytes(received[: received.index(b"\r\n\r\n") + 4])
+    return len(head) + int(re.search(rb"Content-Length: (\d+)", head)[1])
 
 
 class MediaTestbed(Site):
@@ -124,7 +125,8 @@ def request_times_s(ports, segment, seconds, ue_id):
             began_s = time.perf_counter()
             connection.sendall(request)
             size = connection.recv_into(buffer)
-            left = _length(buffer, segment) - size
+            assert buffer.startswith(_OK), bytes(buffer[:200])
+            left = _length(buffer) - size
             while left:
                 size = connection.recv_into(buffer)
                 assert size, "the response was cut short"
@@ -144,7 +146,7 @@ def saturate(port, segment, seconds):
 
 
 def play(port, num_players, seconds):
-    """Run players, each from its own address. Return how many segments came, and how many late."""
+    """Run players, each from its own address. Count their requests, and those late or failed."""
     buffer, totals = bytearray(2**18), [0, 0]
 
     async def player(ue_id):
@@ -158,13 +160,13 @@ def play(port, num_players, seconds):
                 await asyncio.sleep(due_s - time.monotonic())
                 await loop.sock_sendall(connection, request)
                 first = await loop.sock_recv(connection, 2048)
-                left = _length(first, "player") - len(first)
+                left = _length(first) - len(first)
                 while left:
                     size = await loop.sock_recv_into(connection, buffer)
                     assert size, "the response was cut short"
                     left -= size
                 totals[0] += 1
-                totals[1] += time.monotonic() > due_s + SEGMENT_S
+                totals[1] += time.monotonic() > due_s + SEGMENT_S or not first.startswith(_OK)
 
     async def everyone():
         await asyncio.gather(*(player(ue_id) for ue_id in range(1, num_players + 1)))

@@ -10,8 +10,8 @@ from multidict import CIMultiDict
 
 from tandem_ric.gateway.messages import Fields, Origin
 
-# Chosen: enough for a lost SYN to be sent again twice.
-_CONNECT_S = 5.0
+# Chosen: connecting takes several turns of the event loop, which in overload last seconds each.
+_CONNECT_S = 30.0
 # Chosen: less than most servers keep an idle connection. If one closes first, `fetch` tries again.
 _KEEP_IDLE_S = 30.0
 # Design limit on a response's head: far more than servers send by default.
