@@ -50,8 +50,8 @@ def _add_tick(
 class PlayerTable:
     """A node's UEs, with the reports of those that play video.
 
-    The price of a cell comes from the queues that the node measures, and a player's report sets
-    only its own cap. So no player can raise or lower another's.
+    The price of a cell comes from the queues that the node measures. So what a player claims moves
+    no other player's cap, except for its part of a slice's guarantee.
     """
 
     def __init__(self, node: NodeInfo) -> None:
