@@ -108,7 +108,7 @@ class RelayedWorld(World):
         assert ticks_left is not None, "players are closed-loop"
         self.ticks_left, self.cqi = ticks_left[players], cqi[players]
         ticks_left[players] = 0  # so the modelled players stay idle
-        applications.waiting_kbit = waiting_bytes * _KBIT_PER_BYTE
+        applications.waiting_kbit = waiting_bytes.astype(np.float64) * _KBIT_PER_BYTE
         indication = self.cells.step(wanted_kbps, cqi, ticks_left)
         # Rounded up: the model takes any more than it had left for a new request, and waits.
         received_bytes = np.ceil(applications.received_kbit / _KBIT_PER_BYTE)
