@@ -45,7 +45,7 @@ services:
     environment:
       <<: *environment
       TANDEM_PUBLIC_URL: http://rapp:8080
-      TANDEM_SIGNALS: ${TANDEM_SIGNALS:-olas}
+      TANDEM_SIGNALS: ${TANDEM_SIGNALS:-conservative}
     ports: ["127.0.0.1:8080:8080"]
     healthcheck:
       <<: *probe

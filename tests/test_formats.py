@@ -17,7 +17,7 @@ every_format = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: fol
 def test_policies_overrides_learner_state_and_a_model(site, folder):
     assert tandem("state", "import", folder / "state.zip", **site.settings).returncode == 0
     xapp = site.xapp().start()
-    rapp = site.rapp(xapp).start().wait()
+    rapp = site.rapp(xapp, "--signals", "olas").start().wait()
 
     with connected(xapp.wait()) as cells:
         cell = eventually(lambda: rapp.json("/v1/nodes/test/cells/1"))

@@ -26,9 +26,10 @@ def view(rapp, rounds):
     return eventually(lambda: (cell := rapp.json(CELL)) and cell["rounds"] == rounds and cell)
 
 
-def test_policies_models_overrides_and_learning_survive_kill_9(site):
+@pytest.mark.parametrize(("learner", "learned"), [("conservative", "trials"), ("olas", "beliefs")])
+def test_policies_models_overrides_and_learning_survive_kill_9(site, learner, learned):
     xapp = site.xapp().start()
-    rapp = site.rapp(xapp).start().wait()
+    rapp = site.rapp(xapp, "--signals", learner).start().wait()
     put(xapp.wait(), SLA_TARGET, SLA)
     xapp.http.post("/v1/models", content=shipped_model())
     xapp.http.put("/v1/models/active", json={"version": 1})
@@ -46,7 +47,8 @@ def test_policies_models_overrides_and_learning_survive_kill_9(site):
 
     with connected(xapp.wait()) as cells:
         after = view(rapp.wait(), 12)
-        assert (after["beliefs"], after["highest"]) == (before["beliefs"], [3, 2])
+        assert before[learned]
+        assert (after[learned], after["highest"]) == (before[learned], [3, 2])
         assert xapp.json("/v1/models")["serving"] == 1
         cells.rounds(2)
         assert (xapp.json(path(SLA_TARGET)), status(xapp, SLA_TARGET)) == (SLA, "ENFORCED")
@@ -69,7 +71,7 @@ def test_a_status_that_changed_during_a_restart_is_notified(tmp_path):
 
 def test_damaged_or_newer_state_is_refused_by_name_and_never_overwritten(tmp_path):
     policies = {f"policy/{SLA_TARGET}/new": b'{"format": 2}', f"policy/{SLA_TARGET}/cut": b'{"for'}
-    state_key = "state/olas/5/test/1"
+    state_key = "state/conservative/5/test/1"
     sdl = open_sdl(None, tmp_path)
     sdl.write(Namespace.POLICIES, policies)
     sdl.write(Namespace.LEARNERS, {state_key: b"noise"})

@@ -25,12 +25,17 @@ from tandem_ric.traces import Trace
 
 LOADS = (0.4, 1.0, 1.5)
 NO_RIC, DEFAULT, HINDSIGHT = "No RIC", "`conservative`", "Each cell's best choice, in hindsight"
+IN_SHORT_CYCLES, IN_LONG_CYCLES = (f"{DEFAULT}, in {x} cycles" for x in ("short", "long"))
 PLAYERS_ALONE = "Best fixed level, for players alone"
 
 
 def _mabwiser(alpha: float) -> Method:
     config = LearnerConfig("mabwiser", {"alpha": alpha, "l2_lambda": 1.0})
     return Method(lambda space, _: library_learner(config, space))
+
+
+def _trials_at_once(design: Design) -> Method:
+    return Method(lambda space, rng: Conservative(space, rng, replace(design, wait_rounds=1)))
 
 
 def _intensity(intensity: float) -> Method:
@@ -51,8 +56,11 @@ ROWS: dict[str, dict[str, Method]] = {
     "`olas`": {"": Method(LEARNERS["olas"])},
     "The default's rule, with no trials": {"": _intensity(1.0)},
     DEFAULT: {"": Method(LEARNERS["conservative"])},
+    # A run ends before the default's first trial, so these show what trials cost later on.
+    IN_SHORT_CYCLES: {"": _trials_at_once(Design())},
+    IN_LONG_CYCLES: {"": _trials_at_once(Design(short_cycles=0))},
 }
-_LEARNERS = "MABWiser", "`olas`", DEFAULT
+_LEARNERS = "MABWiser", "`olas`", DEFAULT, IN_SHORT_CYCLES, IN_LONG_CYCLES
 _OTHER_ARMS = {str(x): _intensity(x) for x in INTENSITIES.tolist() if x not in (0, 1)}
 
 
@@ -175,7 +183,10 @@ class MixBenchmark:
             f"{DEFAULT}, joining {trained} cells": np.subtract(
                 cached_json(self.folder / "newcomer.json", join), no_ric
             ),
-            f"{DEFAULT}, alone": self._row_gain(DEFAULT, cells.load, "full"),
+            **{
+                f"{row}, alone": self._row_gain(row, cells.load, "full")
+                for row in (DEFAULT, IN_SHORT_CYCLES)
+            },
             "MABWiser, the best α for each cell": np.max(
                 list(self._variants(cells, "MABWiser").values()), axis=0
             ),

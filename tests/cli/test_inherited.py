@@ -50,7 +50,7 @@ def test_the_same_scenario_resumes_and_any_other_starts_afresh_beside_it():
     first, heading = up()
     assert ("inherited" in first, "learner" in heading) == (False, False)
     kept = learner_state()
-    assert sorted(kept) == [f"state/olas/5/test/{cell}" for cell in (1, 2, 3)]
+    assert sorted(kept) == [f"state/conservative/5/test/{cell}" for cell in (1, 2, 3)]
 
     Path("my.toml").write_text(SCENARIO.replace("ues = 2", "ues = 3"))
     changed, heading = up()
@@ -125,7 +125,7 @@ def test_state_that_records_no_scenario_is_resumed_and_named_as_such():
     stored = ROOT / "tests/fixtures/format-1/state.zip"
     assert tandem("state", "import", stored, "--state-dir", ".").returncode == 0
 
-    results, heading = up()
+    results, heading = up("--signals", "olas")
 
     assert results["inherited"]["learner"] == {"cells": 1, "rounds": 20, "same_scenario": None}
     assert results["inherited"].keys() == {"learner", "overrides", "policies", "model"}

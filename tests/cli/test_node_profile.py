@@ -47,7 +47,7 @@ def test_full_is_the_default_and_the_environment_can_choose():
 
 
 def test_what_is_not_measured_is_unknown_and_no_signal_is_learned():
-    run = results(f"simulate {OCUDU} --ticks 50")
+    run = results(f"simulate cameras.toml {OCUDU} --ticks 50")
 
     assert (run["node_profile"], run["signals"], run["mean_utility"]) == ("ocudu", "off", None)
     assert all(row["ul_delay_ms"] is None for row in run["slices"])
@@ -55,11 +55,18 @@ def test_what_is_not_measured_is_unknown_and_no_signal_is_learned():
     assert run["refused_controls"] == 0
 
 
+def test_players_hear_a_signal_and_only_their_scores_are_reported():
+    run = results(f"simulate {OCUDU} --ticks 50")
+
+    assert run["signals"] == "conservative"
+    assert run["mean_utility"] != pytest.approx(run["mean_score"])
+
+
 @pytest.mark.parametrize("command", ["simulate", "compare"])
 @pytest.mark.parametrize("flag", ["--signals olas", "--oracle mine:rule"])
 def test_a_choice_that_could_have_no_effect_is_refused(command, flag):
     with pytest.raises(InputError, match=f"{flag} would have no effect: with {OCUDU}"):
-        tandem(f"{command} {OCUDU} {flag}")
+        tandem(f"{command} cameras.toml {OCUDU} {flag}")
 
 
 def test_an_uplink_delay_sla_is_unknown_and_so_is_its_slice():
@@ -83,17 +90,16 @@ def test_a_comparison_counts_it_as_unknown_and_names_the_profile():
     assert (settings["node_profile"], settings["signals"]) == ("ocudu", ["off"])
     assert OCUDU in settings["command"]
     assert "with node profile ocudu" in page
-    assert "reports no scores" in page
+    assert "which the node does not report" in page
     assert "neither enforced nor judged" in page
     assert "Applications wanted" not in page
 
 
 def test_with_no_sla_a_comparison_says_that_there_is_nothing_to_control():
-    run = tandem(f"compare {OCUDU} {BRIEF} --json")
+    Path("plain.toml").write_text(CAMERAS.partition("slas")[0])
+
+    run = tandem(f"compare plain.toml {OCUDU} {BRIEF} --json")
 
     rows = json.loads(run.stdout)["controllers"]
-    assert [(row["controller"], row["mean_utility"], row["gain"]) for row in rows] == [
-        ("duac", None, None),
-        ("none", None, None),
-    ]
+    assert [(row["controller"], row["gain"]) for row in rows] == [("duac", 0), ("none", 0)]
     assert "every controller does the same as no RIC" in run.stderr

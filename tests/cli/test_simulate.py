@@ -32,10 +32,13 @@ def test_a_run_shorter_than_a_round_has_no_utility():
     assert simulate("five-slices", "--ticks", 3)["mean_utility"] is None
 
 
-def test_olas_beats_no_signal_on_replayed_raca_traces_in_overload(real_data):
+@pytest.mark.parametrize("learner", ["conservative", "olas"])
+def test_a_learner_beats_no_signal_on_replayed_raca_traces_in_overload(real_data, learner):
     run = REPLAYED_FILE, "--traces", real_data / "raca-5g.zip", "--load", 1.5
 
-    assert simulate(*run)["mean_utility"] > simulate(*run, "--signals", "off")["mean_utility"]
+    on, off = (simulate(*run, "--signals", name)["mean_utility"] for name in (learner, "off"))
+
+    assert on > off
 
 
 def test_duacs_own_decisions_meet_more_slas_than_even_and_adaptive(real_data):

@@ -33,6 +33,24 @@ application = "urllc"
 ues = 2
 slas = [{{ max_delay_ms = 20 }}]
 """
+# Some panels draw trials, and others a learner's beliefs. This one has both, and soon.
+LEARNER = """
+from tandem_ric.core.signals.conservative import Conservative
+from tandem_ric.core.signals.olas import Olas
+from tandem_ric.core.signals.switchback import Design
+
+class Both(Conservative):
+    def __init__(self, space, rng):
+        super().__init__(space, rng, Design(1, period_rounds=2, washout_rounds=0))
+        self.olas = Olas(space)
+
+    def learn(self, report):
+        super().learn(report)
+        self.olas.learn(report)
+
+    def beliefs(self):
+        return self.olas.beliefs()
+"""
 
 
 def promtool(*arguments, text=None):
@@ -53,7 +71,9 @@ def loop(site):
     (scenario := site.folder / "watched.toml").write_text(SCENARIO)
     xapp = site.xapp()
     emulator = site.emulator(xapp, scenario, "--speed", 5)
-    services = {"rapp": site.rapp(xapp), "xapp": xapp, "emulator": emulator}
+    (site.folder / "both.py").write_text(LEARNER)
+    rapp = site.rapp(xapp, "--signals", "both:Both", PYTHONPATH=str(site.folder))
+    services = {"rapp": rapp, "xapp": xapp, "emulator": emulator}
     services["gateway"] = site.gateway(f"http://127.0.0.1:{free_ports()}", xapp.url)
     return {name: service.start() for name, service in services.items()}
 
@@ -84,6 +104,7 @@ def prometheus(site, loop):
 
         eventually(lambda: http.get("/-/ready").is_success)
         eventually(lambda: call("query", query="tandem_sla_windows_total > 0")["result"])
+        eventually(lambda: call("query", query="tandem_signal_gain")["result"])
         eventually(lambda: len(call("query", query="up == 1")["result"]) == len(loop))
         yield call
 

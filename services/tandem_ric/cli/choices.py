@@ -38,10 +38,15 @@ def takes(scenario: Scenario, kind: ControlKind) -> bool:
     return kind in describe_node(scenario).capabilities.controls
 
 
+def hears_signals(scenario: Scenario) -> bool:
+    """Return whether its node carries a signal, or it has players for a gateway to reach."""
+    has_players = any(kind.source is Source.PLAYER for kind in scenario.applications())
+    return has_players or takes(scenario, ControlKind.SIGNAL)
+
+
 def signals_for(scenario: Scenario, slicer: str, given: str | None) -> str:
     """Return the signal learner's name, which must be "off" if no signal would be heard."""
-    has_players = any(kind.source is Source.PLAYER for kind in scenario.applications())
-    if has_players or takes(scenario, ControlKind.SIGNAL):
+    if hears_signals(scenario):
         return learner_name(slicer, given)
     if given not in (None, _NO_SIGNAL):
         why = "carries no signal to applications, and has no players for a gateway to reach"

@@ -20,7 +20,6 @@ from rich.text import Text
 
 from tandem_ric.cli import choices
 from tandem_ric.cli.options import DEFAULT_LEARNER, NO_RIC, learner_name, read_traces
-from tandem_ric.core.capabilities import ControlKind
 from tandem_ric.core.slicing.model import Model
 from tandem_ric.errors import InputError
 from tandem_ric.folders import make_folder, new_numbered_folder
@@ -91,7 +90,7 @@ def _selection(given: Selection, scenario: Scenario, has_slas: bool) -> Selectio
     """Complete the choices, and refuse those that could have no effect on the scenario's node."""
     if has_slas:
         default = _DEFAULT_SLICERS
-    elif choices.takes(scenario, ControlKind.SIGNAL):
+    elif choices.hears_signals(scenario):
         default = _DEFAULT_LEARNERS
     else:  # no controller has anything to do, and one shows that as well as five
         default = {"slicer": [_DEFAULT_SLICER, NO_RIC]}

@@ -21,7 +21,12 @@ _NO_REPORTS = "waiting for reports from the gNB"
 
 
 def _gains(cell: Mapping[str, Any]) -> list[Text]:
-    """Show each signal level's estimated gain in score, with the chosen level marked."""
+    """Show the measured gain in score, or each level's estimate with the chosen level marked."""
+    if cell["trials"]:
+        gain, found = cell["gain"] or cell["node_gain"], "not yet known"
+        if gain:
+            found = "{mean:+.3f} (90% interval {low:+.3f} to {high:+.3f})".format_map(gain)
+        return [Text(f"cell {cell['cell']}: gain in score over no signal: {found}")]
     lines = []
     beliefs = cell["beliefs"] or {}
     for (direction, belief), chosen in zip(beliefs.items(), cell["levels"], strict=False):

@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
-
 from tandem_ric.core.radio.oracle import Oracle, allocate
-from tandem_ric.core.signals.registry import MakeLearner
+from tandem_ric.core.signals.registry import MakeLearner, learner_rng
 from tandem_ric.core.signals.rounds import signal_space
 from tandem_ric.core.slicing.rules import PriorityRule, Slicer
 from tandem_ric.errors import PluginError
@@ -47,7 +45,8 @@ class Experiment:
 
     def start(self, candidate: Candidate) -> Simulation:
         """Return a new simulation, before its first tick."""
-        world, rng = self.world(), np.random.default_rng(self.seed)
+        world = self.world()
+        rng = learner_rng(self.seed, world.node)
         make_slicer, make_learner, oracle = candidate
         learner = make_learner(signal_space(world.node), rng) if make_learner else None
         if make_learner and learner is None:

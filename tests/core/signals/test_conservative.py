@@ -8,8 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from support.cells import node_info
 from tandem_ric.core.signals.agent import SignalAgent
 from tandem_ric.core.signals.conservative import INTENSITIES, Conservative, share_evidence
+from tandem_ric.core.signals.registry import learner_rng
 from tandem_ric.core.signals.rounds import RoundReport, SignalSpace
 from tandem_ric.core.signals.rules import level_for_load
 from tandem_ric.core.signals.switchback import Design, interval, moments
@@ -148,6 +150,26 @@ def test_rounds_under_another_signal_are_no_evidence():
 
     assert not cells.run(5).learner.trials.contrasts.any()
     assert np.isnan(cells.learner.gain()).all()
+
+
+def test_late_scores_of_rounds_under_another_signal_are_no_evidence():
+    cells = Cells(RULE_IS_BEST).run(0)
+    for _ in range(DESIGN.period_rounds):
+        cells.agent.learn(cells.report())
+    before = cells.learner.state["cycle_sums"].copy()
+
+    pinned = replace(cells.report(), intensity=np.full(1, np.nan))
+    cells.agent.learn(pinned)
+    cells.agent.learn(replace(pinned, intensity=None))
+
+    assert np.array_equal(cells.learner.state["cycle_sums"], before)
+
+
+def test_nodes_draw_their_trials_apart():
+    first, second = (learner_rng(0, node_info(name)).random() for name in ("a", "b"))
+
+    assert first != second
+    assert first == learner_rng(0, node_info("a")).random()
 
 
 @pytest.mark.parametrize(("lowest", "highest"), [(0, 0), (2, 2), (1, 3)])

@@ -11,7 +11,7 @@ from support.cells import CQI, node_info, scope
 from tandem_ric.core.capabilities import Capabilities, MeasurementKind
 from tandem_ric.core.control.context import NodeContext
 from tandem_ric.core.control.controller import Controller
-from tandem_ric.core.messages import Caps, Indication, Players, RefusalError, Signal
+from tandem_ric.core.messages import Caps, Indication, Players, RefusalError, Scores, Signal
 from tandem_ric.core.signals.outliers import winsorised
 from tandem_ric.core.signals.registry import LEARNERS
 from tandem_ric.core.signals.rounds import CapRule
@@ -135,6 +135,17 @@ def test_a_round_has_the_players_scores_and_estimates_for_the_other_active_ues()
     assert report.estimated_score == pytest.approx((3 * 3.5 + 4.5 - 0.8 * 2) / 4)
     assert report.known_load == pytest.approx(TOP / 40_000 * CQI * (1 / 15 + 1 / 4 + 1))
     assert not report.open_loop_load.any()
+
+
+def test_an_applications_own_score_counts_and_an_unknown_queue_gives_no_estimate():
+    gnb = Gnb().download()
+    gnb.queued_kbit[0, 3] = np.nan
+    gnb.run()
+    gnb.context.buffer_scores("key", Scores(9, np.zeros(1, dtype=np.int64), np.ones(1)))
+
+    gnb.run(1)
+
+    assert gnb.reports[-1].estimated_score == pytest.approx((3 * 3.5 + 1) / 4)
 
 
 def test_an_estimate_falls_with_waiting_and_stays_on_the_scale():

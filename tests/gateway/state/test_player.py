@@ -55,6 +55,13 @@ def test_a_player_that_stops_fetching_wants_nothing():
     assert watching().report(76 + 13) == Report()
 
 
+def test_a_player_is_active_while_it_plays_from_its_buffer():
+    player = watching(buffer_s=30)
+
+    assert player.report(76 + 33).wanted_kbps == 4500
+    assert player.report(76 + 35) == Report()
+
+
 def test_a_stall_counts_while_it_lasts_and_after_it():
     player, request = watching(), SEGMENT
     session = player.on_request(request, 80)  # with 8 s in the buffer, so it stalls from 88 s

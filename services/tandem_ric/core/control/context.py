@@ -161,7 +161,8 @@ class NodeContext:
             reports[-1] = players.with_loads(reports[-1], usage)
             reports[-1] = replace(reports[-1], intensity=rule.intensity if rule else no_rule)
         if given and MeasurementKind.SCORES in self._unmeasured:
-            reports[-1] = replace(reports[-1], estimated_score=players.mean_score_of_all(given))
+            estimated = players.mean_score_of_all((given, *usage.indication.scores))
+            reports[-1] = replace(reports[-1], estimated_score=estimated)
         return reports
 
     def on_checked(self, slice_index: int, why_not: str | None) -> None:

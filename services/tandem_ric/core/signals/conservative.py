@@ -5,9 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from tandem_ric.core.arrays import Arrays, Bools, Floats, Ints
-from tandem_ric.core.signals.aggregation import RETAINED_ROUNDS
 from tandem_ric.core.signals.rounds import CapRule, Proposal, RoundReport, SignalSpace
-from tandem_ric.core.signals.rules import level_for_load
+from tandem_ric.core.signals.rules import LOAD_EXPONENT, level_for_load
 from tandem_ric.core.signals.switchback import Design, Interval, Switchback, interval
 
 # The arms: multiples of the rule's signal. Chosen so that neighbours differ by a tenth of its gain.
@@ -57,29 +56,34 @@ class Conservative:
         self.borrowed = np.zeros(self.trials.contrasts.shape[1:])
         self._load, self._mean_load = np.zeros(space[:2]), np.zeros(space.cells)
         self._is_free = np.ones(space.cells, dtype=bool)
-        self._newest_round: int | None = None
+        self._newest_round, self._has_estimates = -1, False
+        self._planned_rounds = np.zeros(space.cells, dtype=np.int64)  # in a row, up to the newest
         self.state: Arrays = self.trials.state | {"load": self._load, "mean_load": self._mean_load}
 
     def propose(self, allowed: Bools) -> Proposal:
         # A trial needs both no signal and some signal.
         self._is_free = allowed[..., 0].all(axis=1) & allowed[:, 0, 1:].any(axis=1)
         intensity = self.intensity()
-        levels = level_for_load(self._load, intensity[:, None], self._space.levels)
+        levels = level_for_load(self._load, LOAD_EXPONENT * intensity[:, None], self._space.levels)
         highest = self._space.levels - 1 - allowed[:, 0, ::-1].argmax(axis=1)
         return Proposal(levels, caps=CapRule(intensity, highest))
 
     def learn(self, report: RoundReport) -> None:
         score = report.score if report.estimated_score is None else report.estimated_score
         if report.intensity is None:  # it brings late scores
-            rounds_ago = (self._newest_round or 0) + 1 - report.round
-            if 0 < rounds_ago <= RETAINED_ROUNDS:
-                self.trials.add(score, self._covariate(), rounds_ago)
+            rounds_ago = self._newest_round + 1 - report.round
+            is_evidence = (rounds_ago > 0) & (rounds_ago <= self._planned_rounds)
+            # An estimate for all UEs has already taken in the scores that came with it.
+            if not self._has_estimates:
+                self.trials.add(np.where(is_evidence, score, np.nan), self._covariate(), rounds_ago)
             return
         assert report.open_loop_load is not None
         assert report.known_load is not None
         self._mean_load += _LOAD_RATE * (report.known_load - self._mean_load)
         self._load[:], self._newest_round = report.open_loop_load, report.round
         as_planned = self._is_free & (report.intensity == self.intensity())
+        self._planned_rounds = as_planned * (self._planned_rounds + 1)
+        self._has_estimates = report.estimated_score is not None
         self.trials.add(np.where(as_planned, score, np.nan), self._covariate(), rounds_ago=0)
         self.trials.end_round(as_planned)
         self._choose()

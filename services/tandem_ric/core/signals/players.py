@@ -1,5 +1,6 @@
 """The xApp's side of signals to video players: who plays, and how far each is capped."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -37,12 +38,13 @@ class PlayerCounts(NamedTuple):
 def _add_tick(
     table: Floats, kbps_per_prb: Floats, served_kbps: Floats, buffer_kbit: Floats, weight: float
 ) -> None:
-    """Add a tick's downlink measurements (2, U). A queue that is unknown counts as none."""
+    """Add a tick's downlink measurements (2, U). An unknown queue adds nothing to the price."""
     for ue in range(table.shape[1]):
         rate, is_waiting = kbps_per_prb[0, ue], buffer_kbit[0, ue] > 0
         table[_RATE, ue] += (weight if table[_RATE, ue] else 1.0) * (rate - table[_RATE, ue])
         table[_WAITING, ue] += weight * (is_waiting - table[_WAITING, ue])
-        table[_WAITED_TICKS, ue] += is_waiting
+        # With no queue to judge it by, a UE gets no estimate for the round.
+        table[_WAITED_TICKS, ue] += np.nan if np.isnan(buffer_kbit[0, ue]) else 1.0 * is_waiting
         if served_kbps[0, ue] > 0:
             table[_PRB_TICKS, ue] += served_kbps[0, ue] / rate
 
@@ -161,14 +163,16 @@ class PlayerTable:
         self._table[_SCORE] = np.nan
         return Scores(number, cell, winsorised(cell, value))
 
-    def mean_score_of_all(self, given: Scores) -> Floats:
+    def mean_score_of_all(self, given: Sequence[Scores]) -> Floats:
         """End a round. Return the mean (C,) of the `given` scores and estimates for other UEs."""
         ticks, prbs = max(self._round_ticks, 1), self._node.prbs[0, self._members.cell]
         waited, used = self._table[_WAITED_TICKS] / ticks, self._table[_PRB_TICKS] / ticks / prbs
         is_active = ~self.is_playing & (waited + used > 0)
         self._table[_WAITED_TICKS:], self._round_ticks = 0, 0
-        cell = np.concatenate((given.cell, self._members.cell[is_active]))
-        value = np.concatenate((given.value, estimated_scores(waited, used)[is_active]))
+        cell = np.concatenate((*(g.cell for g in given), self._members.cell[is_active]))
+        value = np.concatenate(
+            (*(g.value for g in given), estimated_scores(waited, used)[is_active])
+        )
         total, count = (np.bincount(cell, w, self._node.shape[1]) for w in (value, None))
         return ratio(total, count, empty=np.nan)
 

@@ -8,8 +8,15 @@ from tandem_ric.core.signals.baselines import Fixed, PaperOlas, Random, Ucb
 from tandem_ric.core.signals.conservative import Conservative
 from tandem_ric.core.signals.olas import Olas
 from tandem_ric.core.signals.rounds import SignalLearner, SignalSpace
+from tandem_ric.core.topology import NodeInfo
 
 MakeLearner = Callable[[SignalSpace, np.random.Generator], SignalLearner]
+
+
+def learner_rng(seed: int, node: NodeInfo) -> np.random.Generator:
+    """Return a generator that differs between nodes, so that their trials are independent."""
+    return np.random.default_rng([seed, *node.node_id.encode()])
+
 
 LEARNERS: dict[str, MakeLearner] = {
     "conservative": Conservative,

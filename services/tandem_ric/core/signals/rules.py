@@ -15,6 +15,9 @@ LEAST_SHARE = 0.25
 # A UE that is waiting for data counts this much towards congestion. A player counts less, since its
 # buffer hides the wait. Tuned, as the steps are, on four mixes of applications at loads 1 and 1.5.
 WAITING_WEIGHT, PLAYER_WEIGHT = 8.0, 1.0
+# The rule's level is that at which video sends 1 / load to this power of its rate. Tuned on two
+# replayed scenarios at load 1.5: with 1, some cells of one scored below no signal.
+LOAD_EXPONENT = 0.5
 # The costs at which a player's strength steps up, and the strengths between them. There are few
 # steps, since each change of rung lowers a viewer's score.
 _COSTS = np.array((0.03, 0.57, 5.0))
@@ -26,9 +29,9 @@ def rate_share(strength: Floats) -> Floats:
     return LEAST_SHARE**strength
 
 
-def level_for_load(load: Floats, intensity: Floats | float, num_levels: int) -> Ints:
-    """Return the nearest level at which video sends 1 / load^intensity of its rate."""
-    strength = np.minimum(intensity * np.log(np.maximum(load, 1)) / -np.log(LEAST_SHARE), 1)
+def level_for_load(load: Floats, exponent: Floats | float, num_levels: int) -> Ints:
+    """Return the nearest level at which video sends 1 / load^exponent of its rate."""
+    strength = np.minimum(exponent * np.log(np.maximum(load, 1)) / -np.log(LEAST_SHARE), 1)
     levels: Ints = np.rint(strength * (num_levels - 1)).astype(np.int64)
     return levels
 

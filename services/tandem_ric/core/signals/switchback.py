@@ -128,7 +128,7 @@ class Switchback:
     def add(self, score: Floats, covariate: Floats, rounds_ago: int) -> None:
         """Count scores (C,), NaN for none, of the round `rounds_ago` before the open one."""
         period, at = np.divmod(self._age - rounds_ago, self._design.period_rounds)
-        is_given = ~np.isnan(score) & (period >= 0)
+        is_given = ~np.isnan(score) & (period >= 0) & (period < self._periods)
         row = np.array((np.ones_like(score), score, covariate, covariate**2, covariate * score)).T
         self._sums[is_given, -1] += row[is_given]
         is_settled = is_given & (at >= self._design.washout_rounds)

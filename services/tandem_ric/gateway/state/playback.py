@@ -16,8 +16,8 @@ from tandem_ric.interfaces.cmcd import Cmcd
 # Design limit on a segment's length: three times the longest in common use.
 MAX_SEGMENT_S = 30.0
 # Design limit on the buffer that is believed: twice the most that dash.js keeps by default.
-_MAX_BUFFER_S = 120
-_KEPT_S = CLIP_S + _MAX_BUFFER_S + int(MAX_SEGMENT_S) + 2
+MAX_BUFFER_S = 120
+_KEPT_S = CLIP_S + MAX_BUFFER_S + int(MAX_SEGMENT_S) + 2
 # CTA-5004 rounds `bl` to 100 ms. Chosen: a wait within twice that may not have been a stall.
 _MIN_STALL_S = 0.2
 # After a stall the buffer holds the awaited segment and little else. Chosen: these parts of it.
@@ -77,7 +77,7 @@ class Playback:
         if request.buffer_s is None:
             # With no `bl`, the lack of `bs` means something only from a player that has sent it.
             return self._clip_score(math.ceil(self._fetched_s)) if self._has_starved else None
-        buffer_s = min(request.buffer_s, _MAX_BUFFER_S)
+        buffer_s = min(request.buffer_s, MAX_BUFFER_S)
         left_s = buffer_s + self._gained_s - (now_s - self._requested_at_s) * request.speed
         end = max(math.ceil(self._fetched_s - max(left_s, 0)), 1)
         until_s = now_s if self._ended_at_s is None else self._ended_at_s

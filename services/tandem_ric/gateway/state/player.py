@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from tandem_ric.gateway.state.playback import MAX_SEGMENT_S, Playback
+from tandem_ric.gateway.state.playback import MAX_BUFFER_S, MAX_SEGMENT_S, Playback
 from tandem_ric.interfaces.cmcd import Cmcd, Media
 from tandem_ric.interfaces.manifests import Ladder
 
@@ -24,8 +24,9 @@ _OFFERED_TO_DELIVERED, _MEMORY_S = 5.0, 10.0
 # With no manifest, the top rate is believed up to this many times the offered rate. Chosen: the
 # span of a typical ladder, from 300 to 4,500 kbit/s.
 _TOP_TO_OFFERED = 15.0
-# A player wants nothing once it has fetched no video for this many segments' time, and for at
-# least `_MIN_IDLE_S`. Chosen: with a full buffer it still fetches one in each segment's time.
+# A player wants nothing once it has fetched no video for this many segments' time, for at
+# least `_MIN_IDLE_S`, and its buffer has run out. Chosen: most fetch one in each segment's time, but
+# dash.js pauses while it lets its buffer shrink.
 _IDLE_SEGMENTS, _MIN_IDLE_S = 3, 6.0
 
 
@@ -125,7 +126,8 @@ class Player:
             session.audio_kbps = kbps
             return
         session.video_kbps = kbps
-        session.active_until_s = now_s + max(_IDLE_SEGMENTS * duration_s, _MIN_IDLE_S)
+        buffered_s = min(request.buffer_s or 0.0, MAX_BUFFER_S) + duration_s
+        session.active_until_s = now_s + max(_IDLE_SEGMENTS * duration_s, buffered_s, _MIN_IDLE_S)
         if duration_s:
             session.playback.on_segment(kbps, duration_s)
 

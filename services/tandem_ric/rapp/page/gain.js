@@ -16,6 +16,10 @@ export function gainTile(cell, learner) {
   if (learner?.node_gain) return verdict(learner.node_gain, " over this node's cells");
   if (!learner) return ["Not yet known", "no learner yet"];
   if (!learner.trials) return ["Not known", `"${learner.learner}" runs no trials`];
+  if (learner.mode !== "learning" || cell.signal !== "live") {
+    return ["Not yet known", "trials wait while another signal is in force"];
+  }
+  if (cell.score === null) return ["Not yet known", "trials need scores"];
   const minutes = (learner.trials.rounds_until_known * cell.round_ticks * cell.tick_ms) / 60_000;
-  return ["Not yet known", `it takes ${count(Math.ceil(minutes), "more minute")} of trials`];
+  return ["Not yet known", `it takes at least ${count(Math.ceil(minutes), "more minute")} of trials`];
 }

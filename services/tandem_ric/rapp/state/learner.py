@@ -11,7 +11,7 @@ import numpy as np
 from tandem_ric.core.arrays import Arrays
 from tandem_ric.core.control.summary import number_or_none
 from tandem_ric.core.signals.agent import SignalAgent
-from tandem_ric.core.signals.registry import MakeLearner
+from tandem_ric.core.signals.registry import MakeLearner, learner_rng
 from tandem_ric.core.signals.rounds import Proposal, SignalLearner, signal_space
 from tandem_ric.core.topology import Direction, NodeInfo
 from tandem_ric.interfaces.a1.signals import SignalStatus, parse_round
@@ -31,7 +31,7 @@ class LearnerSpec:
     seed: int
 
     def start(self, node: NodeInfo) -> SignalLearner:
-        return self.make(signal_space(node), np.random.default_rng(self.seed))
+        return self.make(signal_space(node), learner_rng(self.seed, node))
 
 
 class Cursor(Record):
