@@ -243,7 +243,7 @@ def test_a_page_may_send_cmcd_and_read_cmsd(origin, media):
     assert preflight["access-control-allow-headers"] == "cmcd-object,range"
     assert preflight["access-control-allow-origin"] == own["access-control-allow-origin"] == page
     assert own["access-control-expose-headers"].startswith("Date, CMSD-Dynamic")
-    assert media.get("/s").headers["access-control-allow-origin"] == "*"
+    assert "access-control-allow-origin" not in media.get("/s").headers
 
 
 @pytest.mark.parametrize(
@@ -349,7 +349,7 @@ def test_https_on_both_sides_of_a_port_that_faces_ues_with_no_token(site, tmp_pa
         options = "--media-cert", pem, "--media-key", pem, "--client-connections", 1
         options += "--host", "0.0.0.0"
         url = origin.url.replace("http", "https")
-        gateway = site.gateway(url, no_xapp.url, *options, "--origin-cors", SSL_CERT_FILE=str(ca))
+        gateway = site.gateway(url, no_xapp.url, *options, "--any-page", SSL_CERT_FILE=str(ca))
         url, trust = f"https://127.0.0.1:{gateway.port}", ssl.create_default_context(cafile=ca)
         gateway.start().wait()
         with connect(gateway.port), connect(gateway.port) as second:  # neither shakes hands
@@ -358,7 +358,7 @@ def test_https_on_both_sides_of_a_port_that_faces_ues_with_no_token(site, tmp_pa
             answers = [eventually(lambda: media.get("/big")) for _ in range(3)]
 
     assert [answer.content for answer in answers] == [BODY] * 3
-    assert "access-control-allow-origin" not in answers[0].headers
+    assert answers[0].headers["access-control-allow-origin"] == "*"
 
 
 @pytest.mark.parametrize(

@@ -48,12 +48,12 @@ MetricsPort = Annotated[
 ClientConnections = Annotated[
     int, typer.Option(min=1, envvar="TANDEM_CLIENT_CONNECTIONS", help="The most from one client.")
 ]
-OriginCors = Annotated[
+AnyPage = Annotated[
     bool,
     typer.Option(
-        "--origin-cors",
-        envvar="TANDEM_ORIGIN_CORS",
-        help="Let only the web pages that the origin allows read its media.",
+        "--any-page",
+        envvar="TANDEM_ANY_PAGE",
+        help="Let any web page read media for which the origin names no page (CORS).",
     ),
 ]
 MediaCert = Annotated[
@@ -75,7 +75,7 @@ def gateway(
     metrics_host: MetricsHost = LOOPBACK,
     metrics_port: MetricsPort = None,
     client_connections: ClientConnections = 64,
-    origin_cors: OriginCors = False,
+    any_page: AnyPage = False,
     media_cert: MediaCert = None,
     media_key: MediaKey = None,
     log_level: Logs = LogLevel.INFO,
@@ -103,7 +103,7 @@ def gateway(
         subnets=[UeSubnet.parse(text) for text in ue_subnet or []],
         table=ue_addresses,
         client_connections=client_connections,
-        any_page=not origin_cors,
+        any_page=any_page,
         tls=media_tls(media_cert, media_key),
     )
     media = listen(host, port)

@@ -6,9 +6,12 @@ takes over a millisecond of CPU time for each request.
 
 import asyncio
 import math
+import socket
+import struct
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from http import HTTPStatus
 from typing import NamedTuple, Protocol, cast
 
@@ -26,6 +29,7 @@ MAX_HEAD_BYTES, _MAX_WAITING = 2**14, 32
 _FIELD_BYTES = 32
 # RFC 9112, 6.3.
 _STATUSES_WITHOUT_BODY = (204, 304)
+_NO_LINGER = struct.pack("ii", 1, 0)
 
 
 class Request(NamedTuple):
@@ -138,7 +142,7 @@ class ClientConnection(asyncio.Protocol):
         target = self._target.decode("latin-1")
         self._waiting.append(Request(method, target, fields, is_current, keeps_alive))
         self._target, self._fields = b"", CIMultiDict()
-        self._head_bytes = self._unparsed_bytes = 0
+        self._unparsed_bytes = 0
         if has_body:  # it is never read, so the connection ends with this request's response
             self._refuse(HTTPStatus.BAD_REQUEST)
 
@@ -160,6 +164,8 @@ class ClientConnection(asyncio.Protocol):
             return
         if self._waiting:
             self._request, self.progress_at_s = self._waiting.popleft(), time.monotonic()
+            if not self._waiting:  # the limit is on all waiting requests together
+                self._head_bytes = 0
             self._handle(self, self._request)
         elif self._refusal:
             self._request = Request("GET", "", CIMultiDict())
@@ -219,4 +225,8 @@ class ClientConnection(asyncio.Protocol):
             self.abort()
 
     def abort(self) -> None:
+        """Reset the connection. A plain close would look like the end of a body of no length."""
+        if sock := self._transport.get_extra_info("socket"):
+            with suppress(OSError):  # it is already closed
+                sock.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _NO_LINGER)
         self._transport.abort()

@@ -112,7 +112,7 @@ def add_signal(fields: Fields, max_kbps: float) -> None:
 
 
 def add_cors(fields: Fields, allows_any_page: bool) -> None:
-    """Let a player's script read a response's signal. The origin's own choice of pages stands."""
+    """Let a player's script read a response's signal. Any pages that the origin names stand."""
     if allows_any_page:
         fields.setdefault("Access-Control-Allow-Origin", "*")
     exposed = [*fields.getall("Access-Control-Expose-Headers", ()), cmsd.HEADER, "Content-Range"]

@@ -29,8 +29,8 @@ log = logging.getLogger(__name__)
 
 # Between looks at the operator's table. Chosen: within a segment of a UE's attaching.
 _FOLLOW_S = 1.0
-# Design limit: two connections for each of the most players that are followed.
-_MAX_CONNECTIONS = 20_000
+# Design limit: if every client stops reading, this many fit in the Helm chart's 1 GiB.
+_MAX_CONNECTIONS = 5_000
 # Chosen: the files that are left for the operator's port, the xApp and Python itself.
 _SPARE_FILES = 100
 

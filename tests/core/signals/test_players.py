@@ -104,7 +104,9 @@ def test_a_guaranteed_rate_is_not_capped_away():
     sla = Sla(scope(1), Direction.DOWNLINK, Metric.THROUGHPUT, 9000, 0.9, window_ms=100)
     gnb.context.amend([], [sla])
 
-    assert gnb.run().sum() == pytest.approx(9000)
+    assert gnb.run().tolist() == [3000] * 3
+    gnb.wanted_kbps[2] = 1e9
+    assert gnb.run()[:2].tolist() == [3000] * 2
 
 
 def test_a_cap_follows_its_ue_when_the_order_changes():

@@ -207,6 +207,17 @@ def test_one_clients_query_does_not_choose_anothers_ladder():
     assert (cached.ladder, liar.ladder) == ((428, 4628), (4128, 4628))
 
 
+def test_another_manifest_in_the_folder_does_not_become_the_ladder_of_others():
+    players = Players()
+    honest, other, cached = (players.requesting(Ue(None, n), 0) for n in range(3))
+    players.on_manifest(honest, "/v/a.mpd", MPD, has_query=False)
+    for _ in range(2):
+        players.on_manifest(other, "/v/b.mpd", MPD.replace(b'"300000', b'"4000000'), False)
+    players.find_ladder(cached, "/v/720p/1.m4s")
+
+    assert (honest.ladder, cached.ladder) == ((428, 4628), None)
+
+
 def test_players_are_limited_in_number_and_forgotten():
     players = Players()
     found = [players.requesting(Ue(None, n), 0) for n in range(MAX_PLAYERS + 1)]

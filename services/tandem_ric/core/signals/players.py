@@ -52,8 +52,8 @@ def _add_tick(
 class PlayerTable:
     """A node's UEs, with the reports of those that play video.
 
-    The price of a cell comes from the queues that the node measures. So what a player claims moves
-    no other player's cap, except for its part of a slice's guarantee.
+    The price of a cell comes from the queues that the node measures. So the rates that a player
+    claims move no other player's cap.
     """
 
     def __init__(self, node: NodeInfo) -> None:
@@ -125,7 +125,7 @@ class PlayerTable:
 
         Args:
             levels: The cells' signal, shape (C, 2), which holds for players too.
-            guaranteed_kbps: Each slice's, shape (2, C, S). Its players' caps add up to no less.
+            guaranteed_kbps: Each slice's, shape (2, C, S). No cap is below an equal share of it.
         """
         members, top, is_playing = self._members, self._node.num_levels - 1, self.is_playing
         cell, wanted_kbps = members.cell, np.nan_to_num(self._table[_WANTED]) * is_playing
@@ -137,9 +137,9 @@ class PlayerTable:
             strength = np.maximum(strength, np.minimum(own, rule.highest[cell] / top))
         max_kbps = wanted_kbps * rules.rate_share(strength)
         if guaranteed_kbps.any():
-            allowed, held = np.array([max_kbps, wanted_kbps - max_kbps])[:, None] * members.ones
-            owed = np.maximum(guaranteed_kbps - members.total(allowed), 0)
-            max_kbps += members.fill(owed, cap=held, weight=held)[0]
+            playing = members.total(is_playing * members.ones)
+            equal_share_kbps = members.spread(ratio(guaranteed_kbps, playing))[0]
+            max_kbps = np.clip(equal_share_kbps, max_kbps, wanted_kbps)
         is_capped = ~np.isclose(max_kbps, wanted_kbps)
         return Caps(self._ue_id, np.where(is_capped, max_kbps, np.inf))
 

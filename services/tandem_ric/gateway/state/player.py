@@ -24,9 +24,9 @@ _OFFERED_TO_DELIVERED, _MEMORY_S = 5.0, 10.0
 # With no manifest, the top rate is believed up to this many times the offered rate. Chosen: the
 # span of a typical ladder, from 300 to 4,500 kbit/s.
 _TOP_TO_OFFERED = 15.0
-# A player wants nothing once it has fetched no video for this many segments' time, for at
-# least `_MIN_IDLE_S`, and its buffer has run out. Chosen: most fetch one in each segment's time, but
-# dash.js pauses while it lets its buffer shrink.
+# A player wants nothing once its buffer has run out, and it has fetched no video for this many
+# segments' time and for `_MIN_IDLE_S`. Chosen: with a full buffer, most fetch one in each segment's
+# time. dash.js pauses for longer while it lets its buffer shrink.
 _IDLE_SEGMENTS, _MIN_IDLE_S = 3, 6.0
 
 

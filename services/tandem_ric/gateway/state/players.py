@@ -30,7 +30,7 @@ class Players:
         """Take a manifest that a player fetched, with or without a query other than CMCD."""
         folder = path.rpartition("/")[0] + "/"
         # A query may select rungs, and one client must not choose the ladder of the others.
-        if ladder := self._ladders.learn(None if has_query else folder, manifest):
+        if ladder := self._ladders.learn(None if has_query else path, manifest):
             player.ladder, player.manifest_folder = ladder, folder
 
     def find_ladder(self, player: Player, path: str) -> None:
