@@ -430,7 +430,7 @@ def test_what_is_not_measured_is_shown_as_unknown(visit):
         ({}, r"Not yet known.*it takes at least \d+ more minutes"),
         ({"mode": "paused"}, "Not yet known.*trials wait"),
         ({"gain": {"mean": 0.1, "low": 0.05, "high": 0.15}}, r"Yes\+0.100 .* \+0.050 to \+0.150"),
-        ({"gain": {"mean": 0.1, "low": -0.1, "high": 0.3}}, "No clear effect"),
+        ({"gain": {"mean": 0.1, "low": -0.1, "high": 0.3}}, "Unclear"),
         ({"node_gain": {"mean": -0.2, "low": -0.3, "high": -0.1}}, "No-0.200 .*this node's cells"),
         ({"trials": None}, "Not known.*runs no trials"),
     ],

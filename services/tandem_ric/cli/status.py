@@ -77,9 +77,10 @@ class LiveStatus:
         if self._first_cell is None:
             self._first_cell = self._xapp.call("GET", self._node)["cells"][0]
         cell = self._rapp.call("GET", f"{self._node}/cells/{self._first_cell}")
+        caps = f" and caps at intensity {cell['trials']['intensity']:g}" if cell["trials"] else ""
         line = (
             f"round {summary['rounds']}: mean score {format_number(summary['mean_utility'], '.3f')}"
-            f", signal {cell['levels']}, {cell['rounds']} rounds learned"
+            f", signal {cell['levels']}{caps}, {cell['rounds']} rounds learned"
         )
         return Group(results_table(summary), *_gains(cell)), line
 

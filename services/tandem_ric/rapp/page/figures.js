@@ -52,9 +52,10 @@ function guardTile(cell) {
   return ["Active", reason, "warn"];
 }
 
-function signalValue({ levels, players }, way) {
-  if (way || levels[way] || !players.playing) return `Level ${levels[way]}`;
-  return `${players.capped} of ${count(players.playing, "player")} capped`;
+function signalTile(cell, learner, way) {
+  const [{ levels, players }, [note, mood]] = [cell, signalNote(cell, learner)];
+  if (way || levels[way] || !players.playing) return [`Level ${levels[way]}`, note, mood];
+  return [`${players.capped} capped`, `of ${count(players.playing, "player")}; ${note}`, mood];
 }
 
 export function showTiles(history, learner, way) {
@@ -62,7 +63,7 @@ export function showTiles(history, learner, way) {
   const tiles = {
     "Users' score": [fixed(cell.score, 2, [BEST_SCORE]), scoreNote(history)],
     Load: [percent(loadOf(cell, way), 0), `of ${cell.prbs[way]} ${WAYS[way]} PRBs`],
-    Signal: [signalValue(cell, way), ...signalNote(cell, learner)],
+    Signal: signalTile(cell, learner, way),
     "Is it helping?": gainTile(cell, learner),
     "SLAs on target": slaTile(cell),
     Guard: guardTile(cell),

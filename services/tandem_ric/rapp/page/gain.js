@@ -7,7 +7,7 @@ const signed = (gain) => `${gain > 0 ? "+" : ""}${fixed(gain, 3)}`;
 function verdict({ mean, low, high }, where) {
   const note = `${signed(mean)} in score${where}; 90% interval ${signed(low)} to ${signed(high)}`;
   if (low > 0) return ["Yes", note, "good"];
-  return high < 0 ? ["No", note, "bad"] : ["No clear effect", note];
+  return high < 0 ? ["No", note, "bad"] : ["Unclear", note];
 }
 
 /** Return a tile's value, note and mood. */
