@@ -59,6 +59,7 @@ def test_players_hear_a_signal_and_only_their_scores_are_reported():
     run = results(f"simulate {OCUDU} --ticks 50")
 
     assert run["signals"] == "conservative"
+    assert 1 <= run["mean_utility"] <= 5
     assert run["mean_utility"] != pytest.approx(run["mean_score"])
 
 

@@ -26,7 +26,8 @@ def _gains(cell: Mapping[str, Any]) -> list[Text]:
         gain, found = cell["gain"] or cell["node_gain"], "not yet known"
         if gain:
             found = "{mean:+.3f} (90% interval {low:+.3f} to {high:+.3f})".format_map(gain)
-        return [Text(f"cell {cell['cell']}: gain in score over no signal: {found}")]
+        where = "all cells" if gain and not cell["gain"] else f"cell {cell['cell']}"
+        return [Text(f"{where}: gain in score over no signal: {found}")]
     lines = []
     beliefs = cell["beliefs"] or {}
     for (direction, belief), chosen in zip(beliefs.items(), cell["levels"], strict=False):

@@ -143,7 +143,14 @@ def test_an_applications_own_score_counts_and_an_unknown_queue_gives_no_estimate
     gnb = Gnb().download()
     gnb.queued_kbit[0, 3] = np.nan
     gnb.run()
-    gnb.context.buffer_scores("key", Scores(9, np.zeros(1, dtype=np.int64), np.ones(1)))
+    for key, (number, score) in {
+        "on time": (10, 1.0),
+        "late": (0, 2.0),
+        "outlier": (10, 1e3),
+    }.items():
+        gnb.context.buffer_scores(
+            key, Scores(number, np.zeros(1, dtype=np.int64), np.full(1, score))
+        )
 
     gnb.run(1)
 

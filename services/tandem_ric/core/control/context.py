@@ -161,7 +161,8 @@ class NodeContext:
             reports[-1] = players.with_loads(reports[-1], usage)
             reports[-1] = replace(reports[-1], intensity=rule.intensity if rule else no_rule)
         if given and MeasurementKind.SCORES in self._unmeasured:
-            estimated = players.mean_score_of_all((given, *usage.indication.scores))
+            others = (scores for scores in usage.indication.scores if scores.round == number)
+            estimated = players.mean_score_of_all((given, *others))
             reports[-1] = replace(reports[-1], estimated_score=estimated)
         return reports
 

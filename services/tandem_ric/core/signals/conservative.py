@@ -73,7 +73,7 @@ class Conservative:
         if report.intensity is None:  # it brings late scores
             rounds_ago = self._newest_round + 1 - report.round
             is_evidence = (rounds_ago > 0) & (rounds_ago <= self._planned_rounds)
-            # An estimate for all UEs has already taken in the scores that came with it.
+            # A few UEs' late scores would weigh as much as an estimate for all of them.
             if not self._has_estimates:
                 self.trials.add(np.where(is_evidence, score, np.nan), self._covariate(), rounds_ago)
             return

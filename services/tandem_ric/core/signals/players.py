@@ -11,7 +11,7 @@ from tandem_ric.core.messages import Caps, Players, Scores
 from tandem_ric.core.radio.regrouping import Regrouping
 from tandem_ric.core.radio.sharing import Membership
 from tandem_ric.core.signals import rules
-from tandem_ric.core.signals.outliers import winsorised
+from tandem_ric.core.signals.outliers import mean_scores, winsorised
 from tandem_ric.core.signals.rounds import CapRule, RoundReport
 from tandem_ric.core.signals.score_estimates import estimated_scores
 from tandem_ric.core.topology import NodeInfo
@@ -173,8 +173,7 @@ class PlayerTable:
         value = np.concatenate(
             (*(g.value for g in given), estimated_scores(waited, used)[is_active])
         )
-        total, count = (np.bincount(cell, w, self._node.shape[1]) for w in (value, None))
-        return ratio(total, count, empty=np.nan)
+        return mean_scores(cell, value, self._node.shape[1])[0]
 
     def _wanted_shares(self) -> Floats:
         averaged, prbs = self._table[_RATE], self._node.prbs[0, self._members.cell]

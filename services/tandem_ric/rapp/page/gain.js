@@ -17,7 +17,7 @@ export function gainTile(cell, learner) {
   if (!learner) return ["Not yet known", "no learner yet"];
   if (!learner.trials) return ["Not known", `"${learner.learner}" runs no trials`];
   if (learner.mode !== "learning" || cell.signal !== "live") {
-    return ["Not yet known", "trials wait while another signal is in force"];
+    return ["Not yet known", "trials wait until the learner's signal is in force"];
   }
   if (cell.score === null) return ["Not yet known", "trials need scores"];
   const minutes = (learner.trials.rounds_until_known * cell.round_ticks * cell.tick_ms) / 60_000;
