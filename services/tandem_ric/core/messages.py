@@ -37,7 +37,7 @@ class Players:
     """What video players say of themselves, as in CMCD. Shapes are (N,), and rates downlink."""
 
     ue_id: Ints
-    wanted_kbps: Floats  # the top bit rate
+    wanted_kbps: Floats  # the top bit rate; NaN if it is unknown
     offered_kbps: Floats  # the bit rate that is being fetched
     score: Floats  # NaN if there is none, or if it comes as `Scores`
 

@@ -27,13 +27,11 @@ class _Applications(UeApplications):
         players: Those UEs' indices, shape (P,).
         waiting_kbit: What their servers have sent and they have yet to receive, shape (P,).
         received_kbit: The part of it that arrived in the last tick, shape (P,).
-        scores: Every other UE's score in the last round, or NaN, shape (U,).
     """
 
     players: Ints
     waiting_kbit: Floats
     received_kbit: Floats
-    scores: Floats
 
     def offer(self, *args: Any, **kwargs: Any) -> Offer:
         offer = super().offer(*args, **kwargs)
@@ -50,11 +48,6 @@ class _Applications(UeApplications):
         assert received_kbit is not None, "players are closed-loop"
         self.received_kbit = received_kbit[self.players]
         super().add_tick(wanted_kbit, offered_kbit, delivery, received_kbit)
-
-    def close_round(self) -> Floats:
-        # Kept here, since a node need not report them.
-        self.scores = super().close_round()
-        return self.scores
 
 
 class RelayedWorld(World):
@@ -94,7 +87,7 @@ class RelayedWorld(World):
     @property
     def other_scores(self) -> Floats:
         """The true scores of the active UEs that are not players, in the last whole round."""
-        scores = self._applications.scores
+        scores = self.cells.ue_scores
         return scores[~np.isnan(scores)]
 
     def carry(self, waiting_bytes: Ints) -> tuple[Indication, Ints]:

@@ -38,6 +38,7 @@ class CellModel:
     """All cells of one node, stepped together.
 
     Attributes:
+        ue_scores: Each UE's score in the last round, NaN if it gave none; shape (U,).
         round_score: The mean score of each cell's active UEs in the last round, whether or not the
             node reports scores; NaN if none was active. Shape (C,).
         score_sum, score_count: The sum of those over the run, and their number.
@@ -66,7 +67,7 @@ class CellModel:
         self._next_caps: Caps | None = None
         self._signal_rounds_left = 0
         self._has_players = any(kind.source is Source.PLAYER for kind in applications)
-        self._scores = np.zeros(0)  # of each UE, in the last round
+        self.ue_scores = np.zeros(0)
         self.round_score = np.full(node.shape[1], np.nan)
         self.score_sum, self.score_count = np.zeros((2, node.shape[1]))
 
@@ -203,9 +204,9 @@ class CellModel:
         self.applications.apply_signal(self._levels / (self.node.num_levels - 1), max_kbps)
 
     def _score(self, round_number: int) -> Scores:
-        self._scores = self.applications.close_round()
-        given = ~np.isnan(self._scores)
-        cell, value = self._members.cell[given], self._scores[given]
+        self.ue_scores = self.applications.close_round()
+        given = ~np.isnan(self.ue_scores)
+        cell, value = self._members.cell[given], self.ue_scores[given]
         total, count = (np.bincount(cell, w, self.node.shape[1]) for w in (value, None))
         self.round_score = ratio(total, count, empty=np.nan)
         self.score_sum += np.nan_to_num(self.round_score)

@@ -87,7 +87,7 @@ class OcuduCellModel(CellModel):
     def _players(self) -> Players:
         """Return their scores too, which a gateway works out and a DU does not know."""
         players = super()._players()
-        return replace(players, score=self._scores[np.isin(self.ue_id, players.ue_id)])
+        return replace(players, score=self.ue_scores[np.isin(self.ue_id, players.ue_id)])
 
     def _grant(self, control: Control, offered_kbps: Floats, links: Links) -> tuple[Floats, Floats]:
         """Serve the tick's two parts in turn, so that the second can clear what the first left."""

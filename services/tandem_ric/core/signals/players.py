@@ -87,15 +87,16 @@ class PlayerTable:
         self._kbps_per_prb = links.kbps_per_prb
 
     def report(self, players: Players) -> None:
-        """Take players' reports. Those of UEs that the node does not report are left out."""
-        _, given, at = np.intersect1d(players.ue_id, self._ue_id, return_indices=True)
+        """Take players' reports. Those with no demand, or of an unknown UE, are left out."""
+        has_demand = ~np.isnan(players.wanted_kbps)
+        _, given, at = np.intersect1d(players.ue_id[has_demand], self._ue_id, return_indices=True)
         if not len(at):
             return
         if not self.has_players:  # the averages have not been kept up
             self._table[_RATE:], self._round_ticks = 0, 0
         self._until_tick = self._tick + _LIFETIME_ROUNDS * self._node.round_ticks
         reported = players.wanted_kbps, players.offered_kbps, players.score
-        self._table[:_UNTIL_TICK, at] = np.array(reported)[:, given]
+        self._table[:_UNTIL_TICK, at] = np.array(reported)[:, has_demand][:, given]
         self._table[_UNTIL_TICK, at] = self._until_tick
 
     @property
@@ -128,7 +129,7 @@ class PlayerTable:
             guaranteed_kbps: Each slice's, shape (2, C, S). No cap is below an equal share of it.
         """
         members, top, is_playing = self._members, self._node.num_levels - 1, self.is_playing
-        cell, wanted_kbps = members.cell, np.nan_to_num(self._table[_WANTED]) * is_playing
+        cell, wanted_kbps = members.cell, self._table[_WANTED] * is_playing
         strength = levels[cell, 0] / top
         if rule:
             weight = np.where(is_playing, rules.PLAYER_WEIGHT, rules.WAITING_WEIGHT)
@@ -178,7 +179,7 @@ class PlayerTable:
     def _wanted_shares(self) -> Floats:
         averaged, prbs = self._table[_RATE], self._node.prbs[0, self._members.cell]
         kbps_per_prb = np.where(averaged > 0, averaged, self._kbps_per_prb[0])
-        return ratio(np.nan_to_num(self._table[_WANTED]) * self.is_playing, kbps_per_prb * prbs)
+        return ratio(self._table[_WANTED] * self.is_playing, kbps_per_prb * prbs)
 
     def _by_cell(self, per_ue: Floats | Bools) -> Floats:
         return np.bincount(self._members.cell, per_ue, self._node.shape[1]).astype(np.float64)

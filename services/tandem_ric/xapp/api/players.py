@@ -18,14 +18,7 @@ def exchange(context: NodeContext, batch: PlayerBatch) -> PlayerCaps:
     ue_id = np.array([player.ue_id for player in batch.players], np.int64)
     rows = [(player.wanted_kbps, player.offered_kbps, player.score) for player in batch.players]
     figures = np.array(rows, float).reshape(-1, 3)  # None becomes NaN
-    has_demand = ~np.isnan(figures[:, 0])
-    max_kbps = np.empty(len(ue_id))
-    if has_demand.any():
-        columns = np.ascontiguousarray(figures[has_demand].T)
-        max_kbps[has_demand] = context.exchange_with_players(ue_id[has_demand], *columns)
-    if not has_demand.all():
-        max_kbps[~has_demand] = context.max_kbps(ue_id[~has_demand])
-        context.on_signal_read()
+    max_kbps = context.exchange_with_players(ue_id, *figures.T)
     caps = [
         PlayerCap(ue_id=ue, max_kbps=cap_or_none(kbps))
         for ue, kbps in zip(ue_id.tolist(), max_kbps.tolist(), strict=True)
